@@ -1,1 +1,50 @@
-"""Holdwater."""
+"""Models for tables and time series, with a score that holds on unseen data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from holdwater.errors import HoldwaterError
+
+if TYPE_CHECKING:
+    from holdwater.api.audit import audit as audit
+    from holdwater.api.compare import compare as compare
+    from holdwater.api.estimators import Classifier as Classifier
+    from holdwater.api.estimators import Regressor as Regressor
+    from holdwater.api.fit import fit as fit
+    from holdwater.api.forecast import forecast as forecast
+    from holdwater.api.forecast import windows as windows
+    from holdwater.api.loading import load as load
+    from holdwater.api.model import Model as Model
+    from holdwater.api.split import split as split
+    from holdwater.learners.learner import Learner as Learner
+    from holdwater.scoring.metrics import Metric as Metric
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `holdwater --help` does not wait for NumPy.
+_HOMES = {
+    "audit": "api.audit",
+    "compare": "api.compare",
+    "Classifier": "api.estimators",
+    "Regressor": "api.estimators",
+    "fit": "api.fit",
+    "forecast": "api.forecast",
+    "windows": "api.forecast",
+    "load": "api.loading",
+    "Model": "api.model",
+    "split": "api.split",
+    "Learner": "learners.learner",
+    "Metric": "scoring.metrics",
+}
+__all__ = ["HoldwaterError"]
+__all__ += list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'holdwater' has no attribute {name!r}")
+    return getattr(import_module(f"holdwater.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

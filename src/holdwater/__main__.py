@@ -1,0 +1,3 @@
+from holdwater.cli import main
+
+main()

@@ -1,0 +1,98 @@
+"""`split`: the train, valid and test rows, as `fit` would choose them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from holdwater.api.cuts import Second, parse_cut
+from holdwater.api.describing import describe_split
+from holdwater.api.fit import FIT_OPTIONS
+from holdwater.api.options import parse_options, with_recipe
+from holdwater.api.rows import load_rows, main_table
+from holdwater.api.running import running, tell
+from holdwater.api.study import make_study
+from holdwater.data.schema import Schema
+from holdwater.data.table import Table
+from holdwater.data.writing import check_output, write_table
+from holdwater.errors import HoldwaterError
+from holdwater.summary import SplitSummary
+
+USUAL_VALID = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    table: Table
+    schema: Schema
+    # Positions in the table, by set. Together they hold every row once.
+    sets: dict[str, np.ndarray]
+    summary: SplitSummary
+
+
+def split(data: Any, target: Any = None, **options: Any) -> tuple[pl.DataFrame, ...]:
+    """The train, valid and test rows. With `out`, they are also written to that folder."""
+    parts = divide(data, {"target": target, **options})
+    frame = parts.table.frame
+    if isinstance(data, str | PathLike):
+        frame = _typed(parts)
+    return tuple(frame[parts.sets[name]] for name in ("train", "valid", "test"))
+
+
+def divide(data: Any, asked: Mapping[str, Any]) -> Parts:
+    given = with_recipe(asked, FIT_OPTIONS)
+    options = replace(parse_options({"valid": USUAL_VALID, **given}), layers=None, folds=None)
+    if any(isinstance(parse_cut(name, given.get(name)), Second) for name in ("test", "valid")):
+        raise HoldwaterError("split divides one table. To check two, use audit with test.")
+    with running(options) as runner:
+        table, target = main_table(data, options)
+        rows = load_rows(table, target, options)
+        study = make_study(rows, options, runner, nest=False)
+    sets = {name: rows.position[members] for name, members in study.split.sets().items()}
+    sets["unused"] = np.setdiff1d(np.arange(table.frame.height), np.concatenate([*sets.values()]))
+    counts = {
+        name: len(members) for name, members in sets.items() if len(members) or name != "unused"
+    }
+    tell([*rows.notes, *study.notes, *(f"{f.message} {f.remedy}" for f in study.findings)])
+    parts = Parts(table, rows.schema, sets, replace(describe_split(study), rows=counts))
+    if asked.get("out"):
+        _write(parts, Path(asked["out"]), data)
+    return parts
+
+
+def _write(parts: Parts, folder: Path, source: Any) -> None:
+    suffix = ".parquet" if parts.table.name.lower().endswith(".parquet") else ".csv"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise HoldwaterError(
+            f"Cannot make the folder {str(folder)!r}: {error.strerror}."
+        ) from error
+    paths = {name: folder / f"{name}{suffix}" for name in parts.sets}
+    for path in paths.values():
+        check_output(path, source)
+    for name, rows in parts.sets.items():
+        # An empty set is written too if it would otherwise leave an earlier run's rows behind.
+        if len(rows) or paths[name].exists():
+            write_table(parts.table.frame[rows], paths[name])
+
+
+def _typed(parts: Parts) -> pl.DataFrame:
+    """A file's cells as numbers and dates, which is what Python code wants of a frame."""
+    typed, columns = parts.schema.apply(parts.table).frame, []
+    for written in parts.table.frame:
+        column = (
+            typed[written.name]
+            if written.name in parts.schema and written.dtype == pl.String
+            else written
+        )
+        exact = (
+            column.dtype == pl.Float64
+            and ((column == column.round()) & (column.abs() < 2**53)).all()
+        )
+        columns.append(column.cast(pl.Int64) if exact and written.dtype == pl.String else column)
+    return pl.DataFrame(columns)

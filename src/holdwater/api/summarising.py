@@ -1,0 +1,71 @@
+"""Gathering a finished run into a Summary."""
+
+from collections.abc import Sequence
+
+from holdwater.api.describing import describe_split
+from holdwater.api.testing import Tested, random_claim, score_sealed
+from holdwater.api.vetting import Vetted, check_held_rows
+from holdwater.checks.no_gain import find_no_gain
+from holdwater.checks.overfit_gap import find_overfit_gap
+from holdwater.checks.validation_gap import find_test_gap
+from holdwater.engine.runner import Runner
+from holdwater.ensemble.build import Built
+from holdwater.ensemble.leaderboard import rank, versus
+from holdwater.ensemble.search import NO_GAIN
+from holdwater.ensemble.stack import BASELINE_NAME
+from holdwater.errors import HoldwaterError, counted
+from holdwater.findings import worst_first
+from holdwater.summary import Provenance, Summary
+
+
+def summarise(
+    vetted: Vetted, built: Built, tests: Sequence[Tested], made: Provenance, runner: Runner
+) -> Summary:
+    study, scorer, target = vetted.study, built.design.scorer, vetted.study.rows.target
+    assert target is not None
+    leaderboard, stack_gain = rank(built, runner)
+    winner = next(entry for entry in leaderboard if entry.candidate == built.winner)
+    findings, checked = check_held_rows(vetted)
+    findings += find_overfit_gap(winner, scorer)
+    checked += ["overfit-gap", "no-gain"]
+    skipped = {name: why for layer in built.layers for name, why in layer.skipped.items()}
+    notes = [*vetted.notes, *(note for layer in built.layers for note in layer.notes)]
+    notes += [f"Skipped {name}: {why}." for name, why in skipped.items() if why != NO_GAIN]
+    score = baseline = None
+    if tests:
+        sealed = sum(len(trial.test) for trial in study.split.tested)
+        if not (predicted := sum(len(test.rows) for test in tests)):
+            raise HoldwaterError("The formula can predict none of the test rows.")
+        if predicted < sealed:
+            notes.append(f"{counted(sealed - predicted, 'test row')} had no prediction to score.")
+        score, baseline, seen = score_sealed(study.subject, tests)
+        findings += seen + find_test_gap(winner, score, scorer, study.rule.time is not None)
+        checked += ["test-gap", *["poor-calibration"] * bool(target.classes)]
+    else:
+        ours, theirs, gain = versus(built, built.winner, BASELINE_NAME)
+        findings += find_no_gain(gain, scorer.name, ours.value, theirs.value)
+    if built.stack.calibration:
+        notes.append("The probabilities are calibrated, which helped out of fold.")
+    if target.classes == 2 and built.stack.decision.threshold != 0.5:
+        notes.append(f"The positive class is predicted from {built.stack.decision.threshold:.3g}.")
+    return Summary(
+        source=study.rows.name,
+        rows=study.rule.rows,
+        task=target.task,
+        target=target.name,
+        metric=scorer.name,
+        greater_is_better=scorer.greater_is_better,
+        columns=vetted.column_types,
+        split=describe_split(study),
+        leaderboard=leaderboard,
+        winner=built.winner,
+        test_score=score,
+        baseline_score=baseline,
+        stack_gain=stack_gain,
+        random_claim=random_claim(built, runner.share(0.1)),
+        findings=worst_first(findings),
+        checked=tuple(checked),
+        notes=tuple(notes),
+        skipped=skipped,
+        provenance=made,
+    )

@@ -1,0 +1,114 @@
+"""From a frozen split to the rows and columns that learners get, and what the checks saw."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from holdwater.api.rows import MAIN
+from holdwater.api.study import Study
+from holdwater.checks import columns
+from holdwater.checks.drift import Profile
+from holdwater.checks.rare_class import find_rare_classes
+from holdwater.checks.shared_rows import SeenRows, row_hashes
+from holdwater.checks.small_test import find_small_test
+from holdwater.checks.subject import Subject
+from holdwater.errors import listed
+from holdwater.features.inputs import Inputs, Layout, learn_layout
+from holdwater.features.training import Training
+from holdwater.findings import Finding
+from holdwater.splitting.values import Fold
+
+
+@dataclass(frozen=True, eq=False)
+class Vetted:
+    study: Study
+    # The feature columns, and those of the typed frame that some learner reads.
+    kinds: dict[str, str]
+    framed: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    checked: tuple[str, ...]
+    notes: tuple[str, ...]
+    min_count: int | None = None
+
+    def layout(self, rows: np.ndarray) -> Layout:
+        frame = self.study.subject.take(rows).frame
+        return learn_layout(frame, self.kinds, self.study.time, self.framed)
+
+    def training(self, rows: np.ndarray, layout: Layout) -> Training:
+        """A copy of just these rows, which is all that fitting code is ever given."""
+        return replace(self.study.subject.take(rows).training(layout), min_count=self.min_count)
+
+    def inputs(self, rows: np.ndarray, layout: Layout) -> Inputs:
+        return layout.inputs(self.study.subject.take(rows).frame)
+
+    @cached_property
+    def main(self) -> tuple[Layout, Training]:
+        rows = self.study.split.main.train
+        layout = self.layout(rows)
+        return layout, self.training(rows, layout)
+
+    @cached_property
+    def profile(self) -> Profile:
+        return Profile.of(self.study.subject.take(self.study.split.main.train).frame, self.main[0])
+
+    @property
+    def column_types(self) -> dict[str, str]:
+        study, used = self.study, {*self.kinds, *self.framed}
+        types = {c.name: c.kind if c.name in used else "ignored" for c in study.rows.schema.columns}
+        types |= dict.fromkeys(sorted(study.rows.withheld - used), "ignored")
+        types.pop(study.rows.target.name if study.rows.target else "", None)
+        return types
+
+
+def vet(
+    study: Study, trusted: Collection[str], literal: Collection[str] = (), raw: bool = False
+) -> Vetted:
+    """`literal` columns are read by formulas; with `raw`, a learner reads all of the features."""
+    train, target = study.subject.take(study.split.main.train), study.rows.target
+    constant = [name for name in train.kinds if _is_constant(train, name)]
+    found = columns.vet_columns(train.without(constant), trusted, literal, study.time)
+    findings, checked = [*study.findings, *found.findings], [*study.checked, *columns.CODES]
+    if target and target.classes:
+        checked.append("rare-class")
+        findings += find_rare_classes(
+            train.target, target.decode(np.arange(target.classes)).tolist()
+        )
+    notes = [*study.rows.notes, *study.notes]
+    if constant := [name for name in constant if name not in literal]:
+        notes.append(f"Left out {listed(constant)}: the same in every training row.")
+    framed = tuple(dict.fromkeys([*(found.kinds if raw else ()), *literal]))
+    return Vetted(study, found.kinds, framed, tuple(findings), tuple(checked), tuple(notes))
+
+
+def _is_constant(subject: Subject, name: str) -> bool:
+    column = subject.frame[name]
+    return column.head(50).n_unique() == 1 and column.n_unique() == 1
+
+
+def check_held_rows(vetted: Vetted) -> tuple[list[Finding], list[str]]:
+    """All findings so far, and what was checked. These read test rows, so they only report."""
+    study, (layout, train) = vetted.study, vetted.main
+    split, subject, rows = study.split, study.subject, study.split.main.train
+    findings, checked = list(vetted.findings), list(vetted.checked)
+    if split.tested:
+        tested = subject.take(np.sort(np.concatenate([trial.test for trial in split.tested])))
+        findings += find_small_test(tested.rule.units(), tested.target, subject.goal.classes)
+        checked.append("small-test")
+    if len(split.main.test):
+        counts = vetted.profile.count(subject.take(split.main.test).frame, layout)
+        findings += vetted.profile.check(counts, expected=study.rule.kind != "random")
+        checked.append("drift")
+    own = Fold(
+        *(np.flatnonzero(side) for side in (study.rows.origin == MAIN, study.rows.origin != MAIN))
+    )
+    if len(own.scored) or train.rule.assigned:
+        if not len(own.scored):
+            own = split.main.folds[-1].within(rows)
+        hashes = row_hashes(vetted.inputs(np.arange(len(subject)), layout), subject.target)
+        ties = study.rule.members[own.train] if study.rule.copies else None
+        seen = SeenRows.of(hashes[own.train], ties)
+        findings += seen.check(seen.count(hashes[own.scored]), len(own.scored))
+        checked.append("shared-rows")
+    return findings, checked

@@ -1,0 +1,1 @@
+"""One check per file, each returning findings."""

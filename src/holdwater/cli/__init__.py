@@ -1,0 +1,57 @@
+"""The `holdwater` command. Each subcommand parses its options and prints a result."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from holdwater import __version__
+from holdwater.cli import audit, compare, evaluate, fit, forecast, predict, refit, show, split
+from holdwater.errors import HoldwaterError
+from holdwater.report.text import printable
+
+BAD_INPUT, INTERRUPTED = 2, 130
+COMMANDS = (fit, predict, evaluate, refit, show, compare, forecast, split, audit)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="holdwater")
+def holdwater() -> None:
+    """Models for tables and time series, with a score that holds on unseen data."""
+
+
+for module in COMMANDS:
+    holdwater.add_command(module.command)
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """The exit status."""
+    # The printed result lists the findings, so they are not logged as well.
+    findings = logging.getLogger("holdwater.findings")
+    findings.disabled = True
+    try:
+        return holdwater.main(arguments, "holdwater", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return BAD_INPUT
+    except HoldwaterError as error:
+        click.echo("\n".join(map(printable, f"Error: {error}".split("\n"))), err=True)
+        return BAD_INPUT
+    except MemoryError:
+        click.echo("Error: out of memory. Use fewer rows or columns, or fewer --threads.", err=True)
+        return BAD_INPUT
+    except click.Abort:
+        click.echo("Stopped.", err=True)
+        return INTERRUPTED
+    finally:
+        findings.disabled = False
+
+
+def main() -> None:
+    status = run()
+    if status == INTERRUPTED:
+        # A normal exit would wait for jobs inside compiled code.
+        os._exit(status)
+    sys.exit(status)

@@ -1,0 +1,29 @@
+from typing import Any
+
+import click
+
+from holdwater.cli import shared
+from holdwater.report.terminal import summary_text
+from holdwater.report.text import printable
+
+
+@click.command("fit")
+@click.argument("data")
+@shared.target
+@shared.option("out", "FILE", "Save the model, such as model.hw.")
+@shared.together(shared.report, shared.recipe, shared.layer, shared.splitting, shared.scoring)
+@shared.together(shared.train_on_all, shared.working, shared.typing, shared.printing)
+def command(data: str, as_json: bool, strict: bool, **options: Any) -> int:
+    """Train a model and score it on unseen rows."""
+    from holdwater.api.fit import fit
+
+    return finish_model(fit(data, **shared.given(options)), options, as_json, strict)
+
+
+def finish_model(model: Any, options: dict[str, Any], as_json: bool, strict: bool) -> int:
+    files = " and ".join(options[key] for key in ("out", "report") if options[key])
+    done = f"Saved {printable(files)}" if files else "Finished"
+    text = f"{summary_text(model.summary)}\n{done} in {model.summary.provenance.seconds:.1f} s."
+    if not options["out"] and not options["recipe"]:
+        text += " To keep the model, pass --out model.hw."
+    return shared.finish(model, as_json, strict, text)

@@ -1,0 +1,6 @@
+import click
+
+
+@click.command("forecast")
+def command() -> None:
+    """Forecast one series or many, with a backtest."""

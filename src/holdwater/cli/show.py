@@ -1,0 +1,20 @@
+import click
+
+from holdwater.cli import shared
+
+
+@click.command("show")
+@click.argument("model")
+@shared.together(shared.report, shared.trusted, shared.printing)
+def command(
+    model: str, report: str | None, trusted: tuple[str, ...], as_json: bool, strict: bool
+) -> int:
+    """Print a saved model's summary, or write its report."""
+    from holdwater.api.loading import load
+    from holdwater.data.writing import check_output
+
+    check_output(report, model)
+    loaded = load(model, trusted)
+    if report:
+        loaded.report(report)
+    return shared.finish(loaded, as_json, strict)

@@ -1,0 +1,1 @@
+"""Jobs, and the threads, clusters, cache and clock that run them."""

@@ -1,0 +1,129 @@
+"""Runs jobs on threads or a cluster, through the cache, within the time limit."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from threading import Event
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from holdwater.engine.cache import Cache
+from holdwater.engine.cluster import Cluster
+from holdwater.engine.job import Job, Outcome, run_job
+from holdwater.features.training import Training
+from holdwater.learners.contract import Clock
+
+T = TypeVar("T")
+# Called with what is being done, and how many of how many jobs have finished.
+Progress = Callable[[str, int, int], None]
+
+
+def all_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Runner:
+    """One single-threaded job per core. `until` is on the monotonic clock."""
+
+    threads: int = 1
+    until: float | None = None
+    cache: Cache | None = None
+    cluster: Cluster | None = None
+    progress: Progress = lambda label, done, total: None
+    cancelled: Event = field(default_factory=Event)
+
+    @property
+    def remaining(self) -> float:
+        return float("inf") if self.until is None else self.until - time.monotonic()
+
+    @property
+    def slots(self) -> int:
+        return self.cluster.threads if self.cluster else self.threads
+
+    def share(self, fraction: float) -> "Runner":
+        """This runner with only a part of the remaining time."""
+        if self.until is None:
+            return self
+        return replace(self, until=time.monotonic() + fraction * self.remaining)
+
+    def here(self) -> "Runner":
+        """For small jobs that are not worth sending or storing, and must finish."""
+        return replace(self, cluster=None, cache=None, until=None)
+
+    def clock(self) -> Clock:
+        return Clock(self.until, self.cancelled)
+
+    def run(self, data: Training, jobs: Sequence[Job], label: str = "Training") -> list[Outcome]:
+        outcomes = [self.cache.get(data, job) if self.cache else None for job in jobs]
+        waiting = [at for at, outcome in enumerate(outcomes) if outcome is None]
+        spare = max(self.threads // max(len(waiting), 1), 1)
+
+        def run_locally(data: Training, job: Job) -> Outcome:
+            if self.until is not None and job.learner.algorithm == "estimator":
+                from holdwater.engine.isolated import run_isolated
+
+                return run_isolated(data, job, self.clock())
+            return run_job(data, job, spare, self.clock())
+
+        # A fresh copy, so that the encodings go when these jobs are done.
+        function, shared = (run_job, data) if self.cluster else (run_locally, replace(data))
+        for at, outcome in self._finishing(function, shared, [jobs[at] for at in waiting], label):
+            outcomes[waiting[at]] = outcome
+            if self.cache:
+                self.cache.put(data, jobs[waiting[at]], outcome)
+        return [outcome for outcome in outcomes if outcome is not None]
+
+    def map(
+        self, function: Callable[[Any, Any], T], shared: Any, items: Sequence[Any], label: str
+    ) -> list[T]:
+        """`function(shared, item)` for each item, in parallel."""
+        results = dict(self._finishing(function, shared, items, label))
+        return [results[at] for at in range(len(items))]
+
+    def _finishing(
+        self, function: Callable[[Any, Any], T], shared: Any, items: Sequence[Any], label: str
+    ) -> Iterator[tuple[int, T]]:
+        self.progress(label, 0, len(items))
+        spread = self.cluster.map if self.cluster else self._on_threads
+        for done, pair in enumerate(spread(function, shared, items), 1):
+            self.progress(label, done, len(items))
+            yield pair
+
+    def _on_threads(
+        self, function: Callable[[Any, Any], T], shared: Any, items: Sequence[Any]
+    ) -> Iterator[tuple[int, T]]:
+        pool = ThreadPoolExecutor(self.threads)
+        try:
+            futures = {pool.submit(function, shared, item): at for at, item in enumerate(items)}
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+        except BaseException:
+            self.cancelled.set()
+            raise
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def start_runner(
+    threads: int | None = None,
+    until: float | None = None,
+    cache: str | os.PathLike[str] | None = None,
+    dask: Any = None,
+    progress: Progress = Runner.progress,
+) -> Iterator[Runner]:
+    import scipy.linalg  # noqa: F401  Loads SciPy's own BLAS, so that the limit reaches it.
+
+    with ExitStack() as cleanup:
+        cleanup.enter_context(threadpool_limits(1, "blas"))
+        cluster = None if dask is None else Cluster(dask)
+        if cluster:
+            cleanup.callback(cluster.close)
+        store = None if cache is None else Cache(Path(cache))
+        yield Runner(threads or all_cores(), until, store, cluster, progress)

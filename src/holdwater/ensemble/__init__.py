@@ -1,0 +1,1 @@
+"""Layers, blending, the portfolio and the fitted stack."""

@@ -1,0 +1,87 @@
+"""Greedy blending of out-of-fold predictions."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from holdwater.features.training import Training
+from holdwater.scoring.formulas import chance_of_truth
+
+STEPS = 25
+MOST_ROWS = 30_000
+# A weight under this is not worth a refit and its share of every prediction.
+LEAST_WEIGHT = 0.04
+# Weights lean towards equal as much as this many independent units would pull them.
+PRIOR_UNITS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Mixer:
+    """Candidates reduced to one number per row that averages as their predictions do.
+
+    That is the error for a number, and the probability of the true class otherwise. Log loss
+    stands in for every class metric, since it is smooth and so overfits least.
+    """
+
+    names: tuple[str, ...]
+    columns: np.ndarray
+    weight: np.ndarray
+    row_loss: Callable[[np.ndarray], np.ndarray]
+    # How many independent units the rows amount to.
+    units: int
+
+    @classmethod
+    def of(cls, data: Training, predictions: Mapping[str, np.ndarray], rows: np.ndarray) -> "Mixer":
+        for matrix in predictions.values():
+            rows = rows[~np.isnan(matrix[rows, 0])]
+        rows = rows[:: max(-(-len(rows) // MOST_ROWS), 1)]
+        y, row_loss = data.y[rows], _surprise
+        if data.goal.classes:
+            columns = [chance_of_truth(y, matrix[rows]) for matrix in predictions.values()]
+        else:
+            columns = [matrix[rows, 0] - y for matrix in predictions.values()]
+            row_loss = np.abs if data.goal.absolute else np.square
+        weight = np.ones(len(rows)) if data.weight is None else data.weight[rows]
+        weight = weight / np.abs(y) if data.goal.loss == "relative" else weight
+        units = len(np.unique(data.rule.members[rows]))
+        return cls(tuple(predictions), np.array(columns), weight / weight.sum(), row_loss, units)
+
+    def loss(self, weights: Mapping[str, float]) -> float:
+        shares = np.array([weights.get(name, 0) for name in self.names])
+        return float(self.row_loss(shares @ self.columns) @ self.weight)
+
+    def greedy(self) -> dict[str, float]:
+        """Adds, with replacement, the candidate that helps most, and keeps the best prefix."""
+        counts, total = np.zeros(len(self.names)), np.zeros(self.columns.shape[1])
+        best_loss, best = np.inf, np.ones(len(self.names)) / len(self.names)
+        for step in range(1, STEPS + 1 if self.units else 0):
+            losses = self.row_loss((total + self.columns) / step) @ self.weight
+            pick = int(np.argmin(losses))
+            counts[pick] += 1
+            total += self.columns[pick]
+            if losses[pick] < best_loss:
+                best_loss, best = losses[pick], counts / step
+        return dict(zip(self.names, best.tolist(), strict=True))
+
+    def weights(self) -> dict[str, float]:
+        greedy = self.greedy()
+        near = [name for name in self.names if self.loss({name: 1}) <= 1.5 * self.loss(greedy)]
+        lean = PRIOR_UNITS / (PRIOR_UNITS + self.units) if near else 0
+        shares = {
+            name: (1 - lean) * share + (lean / len(near) if name in near else 0)
+            for name, share in greedy.items()
+        }
+        least = min(LEAST_WEIGHT, *[max(shares.values())])
+        kept = {name: share for name, share in shares.items() if share >= least}
+        return {name: share / sum(kept.values()) for name, share in kept.items()}
+
+
+def _surprise(chance: np.ndarray) -> np.ndarray:
+    return -np.log(np.maximum(chance, 1e-15))
+
+
+def blended(predictions: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:
+    return sum(  # type: ignore[return-value]
+        share * predictions[name] for name, share in weights.items()
+    )

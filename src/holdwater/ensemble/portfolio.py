@@ -1,0 +1,29 @@
+"""The built-in candidates, chosen by the table's shape."""
+
+from holdwater.features.training import Training
+from holdwater.learners.learner import Learner
+from holdwater.learners.member import BENT_LINEAR
+
+
+def core(data: Training) -> dict[str, Learner]:
+    """Run on every table, quickest to a good model first."""
+    booster = Learner("lightgbm", most_numbers=300)
+    return {
+        "lightgbm": booster,
+        "linear": BENT_LINEAR,
+        "lightgbm_engineered": booster.but(engineered=True, extra_trees=True),
+    }
+
+
+def raced(data: Training) -> dict[str, Learner]:
+    """Tried on two folds, and finished only if they improve the blend."""
+    return {"kernel": Learner("kernel", most_numbers=300)}
+
+
+def further(data: Training, best: Learner) -> dict[str, Learner]:
+    return {}
+
+
+def second_layer(data: Training) -> dict[str, Learner]:
+    top = Learner("lightgbm", original=True, num_leaves=8, learning_rate=0.03, linear_start=True)
+    return {"stacked_lightgbm": top, "stacked_linear": Learner("linear")}

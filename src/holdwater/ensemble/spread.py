@@ -1,0 +1,70 @@
+"""Conformal prediction intervals, wider where the out-of-fold errors were larger."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from holdwater.engine.job import Job
+from holdwater.engine.runner import Runner
+from holdwater.errors import HoldwaterError
+from holdwater.features.inputs import Inputs
+from holdwater.features.training import Goal, Training
+from holdwater.learners.learner import Learner
+from holdwater.learners.member import Member
+from holdwater.stored import Stored
+
+MOST_ROWS = 10_000
+FEWEST_ROWS_TO_MODEL = 100
+ERROR_MODEL = Learner(
+    "lightgbm",
+    n_estimators=30,
+    learning_rate=0.1,
+    num_leaves=6,
+    min_child_samples=30,
+    max_bin=31,
+    categories="codes",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Spread(Stored):
+    # Models of an error's size, in units of the mean size. None were fitted on a tiny table.
+    members: tuple[Member, ...]
+    # Out-of-fold errors over their expected size, in order.
+    ratios: np.ndarray
+
+    def half_width(self, inputs: Inputs, predicted: np.ndarray, level: float) -> np.ndarray:
+        rank = int(np.ceil(round((len(self.ratios) + 1) * level, 9)))
+        if rank > len(self.ratios):
+            raise HoldwaterError(
+                f"{len(self.ratios):,} validation rows cannot support a {level:g} interval. "
+                "Ask for a lower level, or train on more rows."
+            )
+        above = _with_prediction(inputs, predicted)
+        sizes = [member.predict(above) for member in self.members]
+        return self.ratios[rank - 1] * _floored(np.mean(sizes, axis=0) if sizes else 1.0)
+
+
+def _with_prediction(inputs: Inputs, predicted: np.ndarray) -> Inputs:
+    return Inputs(np.hstack([predicted, inputs.numbers]), inputs.codes)
+
+
+def _floored(size: np.ndarray | float) -> np.ndarray:
+    return np.maximum(size, 0.1)
+
+
+def learn_spread(data: Training, predicted: np.ndarray, runner: Runner) -> Spread:
+    """`predicted` holds the out-of-fold predictions of `data`'s rows."""
+    rows = data.rule.sample(MOST_ROWS, data.seed)
+    data, predicted = data.take(rows), predicted[rows]
+    errors = np.abs(data.y - predicted[:, 0])
+    rule = replace(data.rule, time=None, target=None)
+    folds = rule.folds(2, data.seed)
+    if len(data) < FEWEST_ROWS_TO_MODEL or not folds or not errors.any():
+        return Spread((), np.sort(errors))
+    sizes = np.minimum(errors / errors.mean(), 10)
+    task = Training(_with_prediction(data.inputs, predicted), sizes, None, rule, Goal(), data.seed)
+    outcomes = runner.here().run(task, [Job(ERROR_MODEL, (fold,)) for fold in folds], "Intervals")
+    for fold, outcome in zip(folds, outcomes, strict=True):
+        errors[fold.scored] /= _floored(outcome.predictions[0][:, 0])
+    return Spread(tuple(outcome.member for outcome in outcomes if outcome.member), np.sort(errors))

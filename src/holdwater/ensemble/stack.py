@@ -1,0 +1,90 @@
+"""Fitted layers: the thing that predicts."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from holdwater.ensemble.blend import blended
+from holdwater.ensemble.calibration import Calibration
+from holdwater.ensemble.spread import Spread
+from holdwater.errors import HoldwaterError, listed
+from holdwater.features.inputs import Inputs
+from holdwater.features.training import Goal
+from holdwater.learners.learner import Learner
+from holdwater.learners.member import Member
+from holdwater.scoring.decision import Decision
+from holdwater.stored import Stored
+
+BLEND, BASELINE_NAME = "blend", "baseline"
+
+
+@dataclass(frozen=True, eq=False)
+class Slot(Stored):
+    """One candidate: the mean of its members, which are its fold models or its refit."""
+
+    learner: Learner
+    members: tuple[Member, ...]
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        return np.mean([member.predict(inputs) for member in self.members], axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Stack(Stored):
+    goal: Goal
+    layers: tuple[dict[str, Slot], ...]
+    # The blend of the last layer, and of the baseline where shrinking towards it helps.
+    weights: dict[str, float]
+    baseline: Slot
+    calibration: Calibration | None = None
+    decision: Decision = Decision()  # noqa: RUF009  It is frozen.
+    spread: Spread | None = None
+
+    @property
+    def names(self) -> list[str]:
+        held = (name for layer in self.layers for name in layer)
+        return list(dict.fromkeys([BLEND, *held, BASELINE_NAME]))
+
+    def outputs(self, inputs: Inputs, wanted: Collection[str]) -> dict[str, np.ndarray]:
+        """Working-scale predictions of the wanted candidates, and of those that feed them."""
+        needed = {*wanted, *(self.weights if BLEND in wanted else ())}
+        done: dict[str, np.ndarray] = {}
+        below: dict[str, np.ndarray] = {}
+        for depth, layer in enumerate(self.layers):
+            feeds = any(needed & upper.keys() for upper in self.layers[depth + 1 :])
+            below = {
+                name: slot.predict(inputs.above(below, slot.learner.original) if depth else inputs)
+                for name, slot in layer.items()
+                if feeds or name in needed
+            }
+            done |= below
+        if BASELINE_NAME in needed - done.keys():
+            done[BASELINE_NAME] = self.baseline.predict(inputs)
+        if BLEND in wanted:
+            done[BLEND] = blended(done, self.weights)
+        return done
+
+    def predict(self, inputs: Inputs, candidate: str | None = None) -> np.ndarray:
+        """Probabilities, or values in the target's own units."""
+        name = BLEND if candidate is None else candidate
+        if name not in self.names:
+            raise HoldwaterError(
+                f"This model does not hold {name!r}; it holds {listed(self.names, most=20)}. The "
+                "automatic portfolio keeps what its blend uses. To keep another, list it in layers."
+            )
+        if not len(inputs):
+            return np.empty((0, self.goal.width))
+        output = self.outputs(inputs, [name])[name]
+        return self.finished(output) if name == BLEND else self.goal.natural(output)
+
+    def finished(self, blend: np.ndarray) -> np.ndarray:
+        return self.calibration.apply(blend) if self.calibration else self.goal.natural(blend)
+
+    def with_first_layer(self, members: dict[str, tuple[Member, ...]]) -> "Stack":
+        first = {
+            name: replace(slot, members=members.get(name, slot.members))
+            for name, slot in self.layers[0].items()
+        }
+        baseline = replace(self.baseline, members=members.get(BASELINE_NAME, self.baseline.members))
+        return replace(self, layers=(first, *self.layers[1:]), baseline=baseline)

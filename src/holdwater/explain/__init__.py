@@ -1,0 +1,1 @@
+"""Importance, effects, contributions and gains."""

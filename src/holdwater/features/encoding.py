@@ -1,0 +1,178 @@
+"""A feature recipe, and the encoder that it yields on some training rows."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from holdwater.features.categories import Levels
+from holdwater.features.engineered import crossed_keys, learn_arithmetic
+from holdwater.features.inputs import Inputs
+from holdwater.features.means import category_keys, learn_means
+from holdwater.features.numbers import FLOAT32_SAFE, Fill, Numbers, Pieces, Scale, varying
+from holdwater.features.strength import strength_of
+from holdwater.features.text import learn_topics
+from holdwater.features.training import Training
+from holdwater.stored import Stored
+
+NUMBER_STYLES = ("raw", "filled", "scaled", "soft", "pieces")
+CATEGORY_STYLES = ("codes", "dummies", "means", "codes+means", "dummies+means")
+# Beside codes or dummies, only a category with more levels than this gets target means.
+FEW_LEVELS = 12
+
+
+@dataclass(frozen=True)
+class Features:
+    numbers: str = "filled"
+    categories: str = "dummies"
+    min_count: int | None = None
+    engineered: bool = False
+    # Whether the columns that place a row on the time axis are used.
+    clock: bool = True
+    # Keep only this many of the strongest numbers.
+    most_numbers: int | None = None
+    # Stretch each column by its strength, for learners that measure distances.
+    stretched: bool = False
+    # Skip encoding: the learner reads the typed frame.
+    raw: bool = False
+    precise: bool = False
+    # No columns at all.
+    blind: bool = False
+
+    def reads_target(self, inputs: Inputs) -> bool:
+        """If not, one encoding of all training rows can serve every fold."""
+        means = "means" in self.categories and inputs.codes.shape[1] > 0
+        screened = inputs.numbers.shape[1] > (self.most_numbers or np.inf)
+        return means or screened or self.engineered or self.stretched or bool(inputs.words)
+
+
+class Source(Protocol):
+    def transform(self, inputs: Inputs) -> np.ndarray: ...
+
+
+class Step(Protocol):
+    def apply(self, matrix: np.ndarray) -> np.ndarray: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder(Stored):
+    """Numeric sources side by side, through the steps, and then the category levels."""
+
+    sources: tuple[Source, ...] = ()
+    steps: tuple[Step, ...] = ()
+    levels: Levels | None = None
+    stretch: np.ndarray | None = None
+    precise: bool = False
+
+    @property
+    def coded(self) -> int:
+        """How many of the last columns hold category codes."""
+        return 0 if self.levels is None or self.levels.dummies else len(self.levels.positions)
+
+    def transform(self, inputs: Inputs) -> Any:
+        if not self.sources:
+            return inputs.frame
+        matrix = np.hstack([source.transform(inputs) for source in self.sources])
+        for step in self.steps:
+            matrix = step.apply(matrix)
+        return self.finish(matrix, inputs)
+
+    def finish(self, numeric: np.ndarray, inputs: Inputs) -> np.ndarray:
+        parts = [np.clip(numeric, -FLOAT32_SAFE, FLOAT32_SAFE, out=numeric)]
+        parts += [] if self.levels is None else [self.levels.transform(inputs)]
+        matrix = np.hstack(parts, dtype=np.float64 if self.precise else np.float32)
+        if self.stretch is not None:
+            matrix *= self.stretch
+        return matrix
+
+
+def encode(train: Training, features: Features) -> tuple[Encoder, Any]:
+    """The encoder and the training matrix, made once for all the candidates that ask."""
+    if features.raw:
+        return Encoder(), train.inputs.frame
+    if features.blind:
+        return Encoder((Numbers(np.empty(0, dtype=int)),)), np.empty((len(train), 0))
+    return train.once(features, lambda: _encode(train, features))
+
+
+def _encode(train: Training, features: Features) -> tuple[Encoder, np.ndarray]:
+    numbers = _numbers(train, features)
+    blocks = [(numbers, numbers.transform(train.inputs)), *_learned(train, features, numbers)]
+    matrix = np.hstack([values for _, values in blocks])
+    learned_columns = matrix.shape[1] - len(numbers.positions)
+    steps: list[Step] = []
+    for learn in _STEPS[features.numbers]:
+        steps.append(learn(matrix))
+        matrix = steps[-1].apply(matrix)
+    levels = None
+    if features.categories != "means":
+        most = FEW_LEVELS if features.categories == "codes+means" else None
+        dummies = "dummies" in features.categories
+        levels = Levels.learn(train.inputs, features.min_count or train.min_count, dummies, most)
+    stretch = None
+    if features.stretched:
+        stretch = _stretch(train, numbers, learned_columns, matrix.shape[1], levels)
+    sources = tuple(source for source, _ in blocks)
+    encoder = Encoder(sources, tuple(steps), levels, stretch, features.precise)
+    return encoder, encoder.finish(matrix, train.inputs)
+
+
+def _softly(matrix: np.ndarray) -> Scale:
+    return Scale.learn(matrix, soft=True)
+
+
+_STEPS: dict[str, tuple[Any, ...]] = {
+    "raw": (),
+    "filled": (Fill.learn,),
+    "scaled": (Fill.learn, Scale.learn),
+    "soft": (Fill.learn, _softly),
+    "pieces": (Fill.learn, _softly, Pieces.learn),
+}
+
+
+def _numbers(train: Training, features: Features) -> Numbers:
+    inputs = train.inputs
+    positions = train.once("varying", lambda: varying(inputs.numbers))
+    if not features.clock:
+        positions = np.setdiff1d(positions, inputs.clock)
+    if features.most_numbers and len(positions) > features.most_numbers:
+        ranked = np.argsort(-strength_of(train).numbers[positions], kind="stable")
+        positions = np.sort(positions[ranked[: features.most_numbers]])
+    additive = train.goal.classes and features.numbers not in ("raw", "filled")
+    logits = int((positions < inputs.lower).sum()) if additive else 0
+    return Numbers(positions, logits, train.goal.classes == 2)
+
+
+def _learned(
+    train: Training, features: Features, numbers: Numbers
+) -> list[tuple[Source, np.ndarray]]:
+    """The sources that read the target, each with its out-of-fold values for the training rows."""
+    blocks: list[tuple[Source, np.ndarray]] = [
+        train.once(("text", column), lambda column=column: learn_topics(train, column))  # type: ignore[misc]
+        for column in range(len(train.inputs.words))
+    ]
+    if "means" in features.categories:
+        keys = category_keys(train, 2 if features.categories == "means" else FEW_LEVELS + 1)
+        counts = features.numbers in ("raw", "filled")
+        if keys:
+            blocks.append(train.once((*keys, counts), lambda: learn_means(train, keys, counts)))
+    if features.engineered and len(numbers.positions) + train.inputs.codes.shape[1] > 1:
+        arithmetic = learn_arithmetic(train, numbers.positions)
+        blocks.append((arithmetic, arithmetic.transform(train.inputs)))
+        crossed = crossed_keys(train, numbers.positions)
+        blocks.append(train.once(("crossed", *crossed), lambda: learn_means(train, crossed, True)))
+    return blocks
+
+
+def _stretch(
+    train: Training, numbers: Numbers, learned: int, numeric: int, levels: Levels | None
+) -> np.ndarray | None:
+    if not numeric + train.inputs.codes.shape[1]:
+        return None
+    strength = strength_of(train)
+    of_numbers = strength.numbers[numbers.positions]
+    of_levels = strength.categories[levels.sources] if levels else np.empty(0)
+    usual = 1 / (len(strength.numbers) + len(strength.categories))
+    flags = np.full(numeric - len(of_numbers) - learned, usual / 10)
+    shares = np.concatenate([of_numbers, np.full(learned, usual), flags, of_levels])
+    return ((shares / usual + 0.01) ** 0.35).astype(np.float32)

@@ -1,0 +1,196 @@
+"""Typed columns as arrays, made once, so that each fold's encoding is NumPy alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from holdwater.data.levels import level_key
+from holdwater.features.dates import date_parts
+from holdwater.features.words import Lexicon, learn_lexicon, text_sizes
+from holdwater.stored import Stored
+
+MISSING, UNSEEN = 0, -1
+FEW_ROWS = 3_000
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Rows as learners' encoders read them."""
+
+    # Numbers, calendar parts and text sizes, with NaN for missing.
+    numbers: np.ndarray
+    # Category levels counted from 1, or MISSING, or UNSEEN.
+    codes: np.ndarray
+    # One sparse matrix of word counts per text column.
+    words: tuple[Any, ...] = ()
+    # The typed columns themselves, for formulas and pipelines that ask for them.
+    frame: pl.DataFrame = field(default_factory=pl.DataFrame)
+    # The positions in `numbers` that only grow with the date of the row.
+    clock: tuple[int, ...] = ()
+    # In an upper layer, how many of the first `numbers` are the layer below's predictions.
+    lower: int = 0
+
+    @classmethod
+    def of(cls, numbers: np.ndarray) -> "Inputs":
+        return cls(numbers, np.empty((len(numbers), 0), dtype=np.int32))
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, rows: np.ndarray) -> "Inputs":
+        return replace(
+            self,
+            numbers=self.numbers[rows],
+            codes=self.codes[rows],
+            words=tuple(counts[rows] for counts in self.words),
+            frame=self.frame[rows] if self.frame.width else self.frame,
+        )
+
+    def above(self, predictions: Mapping[str, np.ndarray], original: bool) -> "Inputs":
+        """What an upper layer sees: these predictions, then the original columns if asked."""
+        numbers = np.hstack(list(predictions.values()))
+        frame = pl.DataFrame(prediction_columns(predictions))
+        base = self if original else Inputs.of(self.numbers[:, :0])
+        return replace(
+            base,
+            numbers=np.hstack([numbers, base.numbers]),
+            frame=base.frame.with_columns(frame) if base.frame.width else frame,
+            clock=tuple(numbers.shape[1] + position for position in base.clock),
+            lower=numbers.shape[1],
+        )
+
+
+def prediction_columns(
+    predictions: Mapping[str, np.ndarray], labels: Sequence[object] | None = None
+) -> dict[str, np.ndarray]:
+    """One column per candidate, or `candidate:label` per class when there are more than two."""
+    return {
+        name if matrix.shape[1] == 1 else f"{name}:{labels[at] if labels else at}": column
+        for name, matrix in predictions.items()
+        for at, column in enumerate(matrix.T)
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary(Stored):
+    """A category's levels in the training rows: their keys, and how each was spelt."""
+
+    keys: tuple[str, ...]
+    spellings: tuple[str, ...]
+
+    @classmethod
+    def learn(cls, column: pl.Series) -> "Vocabulary":
+        levels = column.drop_nulls().unique().sort()
+        spelt = dict(sorted(zip(_keys(levels), levels.to_list(), strict=True)))
+        return cls(tuple(spelt), tuple(spelt.values()))
+
+    @cached_property
+    def by_key(self) -> dict[str, int]:
+        return {key: code for code, key in enumerate(self.keys, 1)}
+
+    def extended(self, wider: "Vocabulary") -> "Vocabulary":
+        ours = dict(zip(self.keys, self.spellings, strict=True))
+        spelt = ours | dict(zip(wider.keys, wider.spellings, strict=True)) | ours
+        return Vocabulary(tuple(spelt), tuple(spelt.values()))
+
+    @cached_property
+    def known(self) -> dict[str | None, int]:
+        """Codes by the spellings of training, which spares most cells the work of a key."""
+        return {None: MISSING} | {spelt: code for code, spelt in enumerate(self.spellings, 1)}
+
+    def codes(self, column: pl.Series) -> np.ndarray:
+        levels = column if len(column) <= FEW_ROWS else column.unique()
+        codes = np.array([self.known.get(level, UNSEEN) for level in levels.to_list()], np.int32)
+        if (other := np.flatnonzero(codes == UNSEEN)).size:
+            codes[other] = [self.by_key.get(key, UNSEEN) for key in _keys(levels.gather(other))]
+        return codes if levels is column else column.replace_strict(levels, codes).to_numpy()
+
+    def respell(self, column: pl.Series, codes: np.ndarray) -> pl.Series:
+        spelt = pl.Series([None, *self.spellings], dtype=pl.String).gather(np.maximum(codes, 0))
+        return spelt.zip_with(pl.Series(codes != UNSEEN), column).alias(column.name)
+
+
+@dataclass(frozen=True, eq=False)
+class Layout(Stored):
+    """Which typed column goes where in Inputs. It is learned from training rows alone."""
+
+    numbers: tuple[str, ...]
+    dates: tuple[str, ...]
+    categories: dict[str, Vocabulary]
+    texts: dict[str, Lexicon]
+    time: str | None = None
+    # The columns of Inputs.frame; none unless a learner reads it.
+    framed: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        used = [*self.numbers, *self.dates, *self.categories, *self.texts, *self.framed]
+        return list(dict.fromkeys(used))
+
+    def inputs(self, frame: pl.DataFrame) -> Inputs:
+        parts, clock = date_parts(frame, self.dates, self.time)
+        sizes = [size for name in self.texts for size in text_sizes(frame[name])]
+        numbers = [*(frame[name].to_numpy() for name in self.numbers), *parts, *sizes]
+        codes = [levels.codes(frame[name]) for name, levels in self.categories.items()]
+        clock = [len(self.numbers) + position for position in clock]
+        clock += [at for at, name in enumerate(self.numbers) if name == self.time]
+        respelt = {
+            name: levels.respell(frame[name], column)
+            for column, (name, levels) in zip(codes, self.categories.items(), strict=True)
+            if name in self.framed
+        }
+        return Inputs(
+            numbers=_side_by_side(numbers, frame.height, np.float64),
+            codes=_side_by_side(codes, frame.height, np.int32),
+            words=tuple(lexicon.count(frame[name]) for name, lexicon in self.texts.items()),
+            frame=pl.DataFrame([respelt.get(name, frame[name]) for name in self.framed]),
+            clock=tuple(clock),
+        )
+
+    def extended(self, wider: "Layout") -> "Layout":
+        """With the further levels and words of `wider` appended, so fitted encoders still hold."""
+        categories = {
+            name: levels.extended(wider.categories[name])
+            for name, levels in self.categories.items()
+        }
+        texts = {
+            name: Lexicon(tuple(dict.fromkeys(lexicon.words + wider.texts[name].words)))
+            for name, lexicon in self.texts.items()
+        }
+        return replace(self, categories=categories, texts=texts)
+
+    def unseen(self, inputs: Inputs) -> dict[str, int]:
+        """How many rows of each category hold a level that training did not."""
+        counts = (inputs.codes == UNSEEN).sum(axis=0)
+        return {name: int(n) for name, n in zip(self.categories, counts, strict=True) if n}
+
+
+def _side_by_side(columns: list[np.ndarray], rows: int, dtype: type) -> np.ndarray:
+    return np.stack(columns, axis=1, dtype=dtype) if columns else np.empty((rows, 0), dtype=dtype)
+
+
+def _keys(levels: pl.Series) -> list[str]:
+    return levels.to_frame().select(level_key(pl.first())).to_series().to_list()
+
+
+def learn_layout(
+    frame: pl.DataFrame,
+    kinds: Mapping[str, str],
+    time: str | None = None,
+    framed: Sequence[str] = (),
+) -> Layout:
+    def of_kind(kind: str) -> tuple[str, ...]:
+        return tuple(name for name in kinds if kinds[name] == kind)
+
+    return Layout(
+        numbers=of_kind("number"),
+        dates=of_kind("date"),
+        categories={name: Vocabulary.learn(frame[name]) for name in of_kind("category")},
+        texts={name: learn_lexicon(frame[name]) for name in of_kind("text")},
+        time=time,
+        framed=tuple(framed),
+    )

@@ -1,0 +1,76 @@
+"""How much each column matters, by a small forest of boosted trees on the training rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from holdwater.features.numbers import correlations
+from holdwater.features.training import Training
+
+PROBE_ROWS = 5_000
+PROBE_ROUNDS = 30
+MOST_PROBED_CLASSES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Strength:
+    """Shares of the probe's gain, and what it left unexplained on the rows that it saw."""
+
+    numbers: np.ndarray
+    categories: np.ndarray
+    rows: np.ndarray
+    residuals: np.ndarray
+
+
+def strength_of(train: Training) -> Strength:
+    return train.once("strength", lambda: _probe(train))
+
+
+def _probe(train: Training) -> Strength:
+    import lightgbm
+
+    rows = np.arange(len(train))[:: -(-len(train) // PROBE_ROWS)]
+    outputs, count = _directions(train.outputs[rows]), train.inputs.numbers.shape[1]
+    codes = [_level_means(column, outputs[:, 0]) for column in train.inputs.codes[rows].T]
+    matrix = np.column_stack([train.inputs.numbers[rows], *codes])
+    settings = {
+        "learning_rate": 0.2,
+        "num_leaves": 12,
+        "max_bin": 31,
+        "min_data_in_leaf": int(np.clip(len(rows) // 100, 3, 20)),
+        "feature_fraction": float(np.clip(100 / matrix.shape[1], 0.1, 0.7)),
+        "feature_pre_filter": False,
+        "force_col_wise": True,
+        "num_threads": 1,
+        "verbose": -1,
+        "seed": train.seed,
+    }
+    # Correlation ranks the columns that the trees never used.
+    gains = 1e-3 * correlations(matrix, outputs) ** 2 * len(rows)
+    residuals = outputs.copy()
+    for at, output in enumerate(outputs.T):
+        data = lightgbm.Dataset(matrix, output, params=settings).construct()
+        if not any(data.feature_num_bin(column) > 1 for column in range(matrix.shape[1])):
+            break
+        rounds = max(PROBE_ROUNDS // outputs.shape[1], 12)
+        booster = lightgbm.train(settings, data, rounds, keep_training_booster=True)
+        gains += booster.feature_importance("gain")
+        residuals[:, at] -= booster.predict(matrix, num_threads=1)
+    gains /= max(gains.sum(), 1e-300)
+    return Strength(gains[:count], gains[count:], rows, residuals)
+
+
+def _directions(outputs: np.ndarray) -> np.ndarray:
+    """The outputs at unit scale; many classes are mixed into a few random contrasts."""
+    if outputs.shape[1] > MOST_PROBED_CLASSES:
+        outputs = outputs @ np.random.default_rng(0).normal(size=(outputs.shape[1], 4))
+    centred = outputs.astype(float) - outputs.mean(axis=0)
+    return centred / max(centred.std(), 1e-300)
+
+
+def _level_means(codes: np.ndarray, output: np.ndarray) -> np.ndarray:
+    """Each row's level mean in the other half of the rows, so rare levels cannot memorise it."""
+    half = np.arange(len(codes)) % 2
+    size = 2 * codes.max() + 2
+    sums, sizes = (np.bincount(2 * codes + half, values, size) for values in (output, None))
+    return (sums / (sizes + 5))[2 * codes + 1 - half]

@@ -1,0 +1,135 @@
+"""The rows that a learner may learn from. It has no way to reach any others."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, fields, replace
+from threading import Lock
+from typing import Any, TypeVar
+
+import numpy as np
+
+from holdwater.features.inputs import Inputs
+from holdwater.splitting.rule import Rule
+from holdwater.splitting.values import Fold
+from holdwater.stored import Stored
+
+T = TypeVar("T")
+INNER_FOLDS = 5
+FEWEST_ROWS_TO_HOLD_OUT = 30
+
+
+@dataclass(frozen=True)
+class Goal(Stored):
+    """What is learned. Predictions have one column, or one per class if there are over two."""
+
+    classes: int = 0
+    loss: str = "squared"
+
+    @property
+    def width(self) -> int:
+        return self.classes if self.classes > 2 else 1
+
+    @property
+    def absolute(self) -> bool:
+        return self.loss in ("absolute", "relative")
+
+    def working(self, target: np.ndarray) -> np.ndarray:
+        """The scale on which learners fit and blends average."""
+        return np.log1p(target) if self.loss == "log" else target
+
+    def natural(self, values: np.ndarray) -> np.ndarray:
+        return np.expm1(np.clip(values, 0, 700)) if self.loss == "log" else values
+
+
+class Memo:
+    """Computes each value once, however many threads ask. It is empty after pickling."""
+
+    def __init__(self) -> None:
+        self._locks: dict[Hashable, Lock] = {}
+        self._values: dict[Hashable, Any] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Memo, ()
+
+    def __call__(self, key: Hashable, compute: Callable[[], T]) -> T:
+        with self._locks.setdefault(key, Lock()):
+            if key not in self._values:
+                self._values[key] = compute()
+            return self._values[key]
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    inputs: Inputs
+    # Class codes, or numbers in the user's own units.
+    target: np.ndarray
+    weight: np.ndarray | None
+    rule: Rule
+    goal: Goal
+    seed: int = 0
+    # Rows that a level needs for its own dummy, unless a learner says otherwise.
+    min_count: int | None = None
+    # Shares a fold's encodings between candidates.
+    once: Memo = field(default_factory=Memo, init=False)
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def take(self, rows: np.ndarray) -> "Training":
+        weight = None if self.weight is None else self.weight[rows]
+        return replace(
+            self,
+            inputs=self.inputs.take(rows),
+            target=self.target[rows],
+            weight=weight,
+            rule=self.rule.take(rows),
+        )
+
+    def content(self) -> list[Any]:
+        """Everything that a fit depends on, for a fingerprint."""
+        parts = (self.inputs, self.rule, self.goal)
+        inner = [getattr(part, each.name) for part in parts for each in fields(part)]
+        return [*inner, self.target, self.weight, self.seed, self.min_count]
+
+    @property
+    def y(self) -> np.ndarray:
+        """The target on the working scale."""
+        return self.once("y", lambda: self.goal.working(self.target))
+
+    @property
+    def outputs(self) -> np.ndarray:
+        """The target shaped like predictions: a column, or one indicator per class."""
+        if self.goal.width == 1:
+            return self.y[:, None].astype(float, copy=False)
+        return self.once("outputs", lambda: np.eye(self.goal.classes, dtype=np.float32)[self.y])
+
+    @property
+    def importance(self) -> np.ndarray:
+        """Each row's share of the loss, with a mean of 1."""
+
+        def compute() -> np.ndarray:
+            weight = np.ones(len(self)) if self.weight is None else self.weight
+            weight = weight / np.abs(self.target) if self.goal.loss == "relative" else weight
+            return weight / weight.mean()
+
+        return self.once("importance", compute)
+
+    @property
+    def uneven(self) -> np.ndarray | None:
+        """`importance`, or None where all rows count alike, which libraries run faster."""
+        return None if self.weight is None and self.goal.loss != "relative" else self.importance
+
+    @property
+    def holdout(self) -> Fold | None:
+        """The inner split for early stopping and tuning, under the same rule as every other."""
+        if len(self) < FEWEST_ROWS_TO_HOLD_OUT:
+            return None
+        fraction = float(np.clip(1_500 / len(self), 0.1, 0.15))
+        return self.once("holdout", lambda: self.rule.holdout(fraction, self.seed + 101))
+
+    @property
+    def inner_folds(self) -> tuple[Fold, ...]:
+        """Folds for features made from the target; forward ones leave only the first rows bare."""
+        count = INNER_FOLDS if self.rule.time is None else 2 * INNER_FOLDS
+        # Stratified folds would let a feature's fold-to-fold wobble depend on the target.
+        rule = replace(self.rule, target=None)
+        return self.once("folds", lambda: rule.folds(count, self.seed + 202, 1 / (count + 1)))

@@ -1,0 +1,1 @@
+"""One adapter per algorithm, each imported when first used."""

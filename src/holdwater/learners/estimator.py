@@ -1,0 +1,97 @@
+"""A user's own scikit-learn estimator or pipeline."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from holdwater.errors import HoldwaterError, did_you_mean
+from holdwater.features.encoding import Features
+from holdwater.learners.contract import Algorithm, Fit, Problem
+from holdwater.learners.learner import COMMON, FEATURE_PARAMETERS
+from holdwater.learners.links import in_all_classes, to_probabilities
+from holdwater.stored import Foreign, Stored
+
+
+@dataclass(frozen=True, eq=False)
+class Estimator(Stored):
+    fitted: Foreign
+    classes: int
+
+    def predict(self, matrix: Any) -> np.ndarray:
+        estimator, rows = self.fitted.value, _as_given(matrix)
+        if not self.classes:
+            return np.asarray(estimator.predict(rows), dtype=float).reshape(len(matrix), 1)
+        if hasattr(estimator, "predict_proba"):
+            chances = estimator.predict_proba(rows)
+        elif hasattr(estimator, "decision_function"):
+            chances = to_probabilities(estimator.decision_function(rows).reshape(len(matrix), -1))
+            chances = np.hstack([1 - chances, chances]) if chances.shape[1] == 1 else chances
+        else:
+            chances = estimator.predict(rows)[:, None] == estimator.classes_
+        return in_all_classes(chances, np.asarray(estimator.classes_, dtype=int), self.classes)
+
+
+def unfitted(estimator: Any, parameters: dict[str, Any]) -> dict[str, Any]:
+    """Learner parameters around a clone, so the caller's object is never touched."""
+    from sklearn.base import clone
+
+    ours = {key: parameters[key] for key in (*FEATURE_PARAMETERS, *COMMON) if key in parameters}
+    try:
+        copy = clone(estimator)
+    except (TypeError, RuntimeError) as error:
+        raise HoldwaterError(f"{estimator!r} is not a scikit-learn estimator: {error}") from error
+    theirs = {key: value for key, value in parameters.items() if key not in ours}
+    for key in theirs.keys() - copy.get_params().keys():
+        known = [*copy.get_params(), *FEATURE_PARAMETERS, *COMMON]
+        raise HoldwaterError(
+            f"{type(copy).__name__} has no parameter {key!r}. {did_you_mean(key, known)}"
+        )
+    return {"estimator": Foreign(copy.set_params(**theirs)), **ours}
+
+
+def _as_given(matrix: Any) -> Any:
+    if not isinstance(matrix, pl.DataFrame):
+        # A copy, since the matrix is shared and an estimator may work in place.
+        return matrix.copy()
+    import pandas as pd
+
+    frame = pd.DataFrame({column.name: column.to_numpy() for column in matrix})
+    return frame.where(frame.notna(), np.nan)
+
+
+def _weight_argument(estimator: Any) -> str:
+    from sklearn.utils.validation import has_fit_parameter
+
+    if hasattr(estimator, "steps"):
+        name, last = estimator.steps[-1]
+        return f"{name}__{_weight_argument(last)}"
+    if not has_fit_parameter(estimator, "sample_weight"):
+        raise ValueError(f"{type(estimator).__name__} cannot take row weights")
+    return "sample_weight"
+
+
+def fit(problem: Problem) -> Fit:
+    from sklearn.base import clone, is_regressor
+
+    train, estimator = problem.train, clone(problem.settings["estimator"].value)
+    if train.goal.classes and is_regressor(estimator):
+        raise ValueError("it is a regressor, and the target holds classes")
+    for key, value in estimator.get_params().items():
+        name = key.rpartition("__")[2]
+        if name == "random_state" and value is None:
+            estimator.set_params(**{key: problem.seed})
+        # Folds already fill the cores, and the boosters take them all unless told otherwise.
+        threaded = type(estimator).__module__.startswith(("lightgbm", "xgboost"))
+        if name == "n_jobs" and (threaded or value not in (None, 1)):
+            estimator.set_params(**{key: 1})
+    weights = {} if train.weight is None else {_weight_argument(estimator): train.weight}
+    # OpenMP's limit is per thread, so it is set here, in the worker.
+    with threadpool_limits(1, "openmp"):
+        estimator.fit(_as_given(problem.matrix), train.y.copy(), **weights)
+    return Fit(Estimator(Foreign(estimator), train.goal.classes))
+
+
+ALGORITHM = Algorithm(fit, Features(precise=True), {"estimator": None})

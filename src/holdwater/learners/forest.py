@@ -1,0 +1,108 @@
+"""Random forests, grown a tree at a time so that they can stop, and validated out of bag."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from holdwater.features.encoding import Features
+from holdwater.features.training import Training
+from holdwater.learners.baseline import best_constant
+from holdwater.learners.contract import Algorithm, Fit, OutOfTimeError, Problem
+from holdwater.learners.links import in_all_classes
+from holdwater.learners.trees import LEAF, Forest, Tree
+from holdwater.splitting.values import Fold
+
+DEFAULTS = {
+    "n_estimators": 100,
+    "max_depth": None,
+    "min_samples_leaf": None,
+    "min_samples_split": 2,
+    "max_features": None,
+    "max_samples": None,
+    "class_weight": None,
+    "bootstrap": True,
+}
+# Unless told otherwise a tree draws at most this many rows, so time and size stay bounded.
+MOST_DRAWS = 60_000
+FEWEST_TREES_OUT_OF_BAG = 30
+
+
+def _draws(problem: Problem, index: int) -> np.ndarray:
+    """How often each row is in one tree's bag."""
+    rows, asked = len(problem.train), problem.settings["max_samples"]
+    count = min(rows, MOST_DRAWS) if asked is None else asked
+    count = max(round(count * rows), 1) if isinstance(count, float) else count
+    random = np.random.default_rng([problem.seed, index])
+    if problem.settings["bootstrap"]:
+        return np.bincount(random.integers(rows, size=count), minlength=rows)
+    return (random.permutation(rows) < count).astype(int)
+
+
+def _row_weights(problem: Problem) -> np.ndarray:
+    train, balance = problem.train, problem.settings["class_weight"]
+    if balance is None:
+        return train.importance
+    if balance != "balanced" or not train.goal.classes:
+        raise ValueError("class_weight can only be 'balanced', and only for classes")
+    return train.importance / np.bincount(train.y, train.importance)[train.y] * len(train)
+
+
+def grow_forest(problem: Problem, splitter: str = "best") -> Fit:
+    import sklearn
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+    train, settings, classes = problem.train, problem.settings, problem.train.goal.classes
+    # Column-major, since a split reads one column of many rows.
+    matrix, weight = np.asfortranarray(problem.matrix), _row_weights(problem)
+    options = {
+        "splitter": splitter,
+        "max_depth": settings["max_depth"],
+        "min_samples_split": settings["min_samples_split"],
+        "min_samples_leaf": settings["min_samples_leaf"] or (1 if len(train) < 50_000 else 3),
+        "max_features": settings["max_features"] or ("sqrt" if classes else 0.5),
+    }
+    kind = DecisionTreeClassifier if classes else DecisionTreeRegressor
+    centre = 0 if classes else train.y.mean()
+    y = train.y - centre
+
+    def grow(index: int) -> Tree | None:
+        if problem.clock.expired():
+            return None
+        tree = kind(**options, random_state=(problem.seed * 7919 + index) % 2**32)
+        with sklearn.config_context(skip_parameter_validation=index > 0):
+            tree.fit(matrix, y, weight * _draws(problem, index), check_input=False)
+        values = tree.tree_.value[tree.tree_.children_left == LEAF, 0]
+        if classes:
+            return Tree.of(tree.tree_, in_all_classes(values, tree.classes_, classes).astype("f4"))
+        return Tree.of(tree.tree_, values + centre)
+
+    with ThreadPoolExecutor(problem.threads) as pool:
+        trees = list(pool.map(grow, range(settings["n_estimators"])))
+    if trees[0] is None:
+        raise OutOfTimeError
+    return Fit(Forest(tuple(trees[: [*trees, None].index(None)])))  # type: ignore[arg-type]
+
+
+def _out_of_bag(problem: Problem, folds: Sequence[Fold]) -> tuple[Fit, list[np.ndarray]]:
+    fit = grow_forest(problem)
+    assert isinstance(fit.predictor, Forest)
+    # A sliver of the baseline covers a row that was in every bag.
+    votes = np.full((len(problem.train), 1), 1e-9)
+    total = votes * best_constant(problem.train)
+    for index, tree in enumerate(fit.predictor.trees):
+        rows = np.flatnonzero(_draws(problem, index) == 0)
+        total[rows] += tree.predict(problem.matrix[rows])
+        votes[rows] += 1
+    return fit, [total[fold.scored] / votes[fold.scored] for fold in folds]
+
+
+def _bags_are_folds(train: Training, settings: Mapping[str, Any]) -> bool:
+    enough = settings["n_estimators"] >= FEWEST_TREES_OUT_OF_BAG
+    return train.rule.independent and settings["bootstrap"] and enough
+
+
+ALGORITHM = Algorithm(
+    grow_forest, Features(categories="codes"), DEFAULTS, _out_of_bag, _bags_are_folds
+)

@@ -1,0 +1,124 @@
+"""A candidate as plain data, and the fitted member that it yields."""
+
+import importlib
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from holdwater.errors import HoldwaterError, did_you_mean
+from holdwater.features.encoding import CATEGORY_STYLES, NUMBER_STYLES, Features
+from holdwater.learners.contract import Algorithm
+from holdwater.stored import Stored
+
+NAMES = (
+    "baseline",
+    "linear",
+    "knn",
+    "forest",
+    "extra_trees",
+    "lightgbm",
+    "xgboost",
+    "catboost",
+    "kernel",
+    "mlp",
+)
+FEATURE_PARAMETERS = tuple(
+    each.name for each in fields(Features) if each.name not in ("precise", "blind")
+)
+COMMON = {"original": False, "sample": None}
+STYLES = {"numbers": NUMBER_STYLES, "categories": CATEGORY_STYLES}
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Learner(Stored):
+    """A learner's name or a scikit-learn estimator, with parameters.
+
+    Besides its own, every learner takes the feature parameters (`categories`, `numbers`,
+    `min_count`, `engineered`, `clock`), `sample` to learn from at most that many rows, and
+    `original=True` to see the table's columns in an upper layer.
+    An estimator with `raw=True` receives a pandas frame instead of a matrix.
+    """
+
+    algorithm: str
+    parameters: dict[str, Any]
+
+    def __init__(self, algorithm: Any, /, **parameters: Any) -> None:
+        if isinstance(algorithm, str) and "~" in algorithm:
+            algorithm, parameters = "formula", {"formula": algorithm, **parameters}
+        elif hasattr(algorithm, "fit") and not isinstance(algorithm, type):
+            from holdwater.learners.estimator import unfitted
+
+            algorithm, parameters = "estimator", unfitted(algorithm, parameters)
+        elif not isinstance(algorithm, str):
+            raise HoldwaterError(
+                f"{algorithm!r} is not a candidate. Give a learner's name, a formula, "
+                "hw.Learner(name, ...) or a scikit-learn estimator object."
+            )
+        object.__setattr__(self, "algorithm", algorithm.strip().lower())
+        object.__setattr__(self, "parameters", parameters)
+
+    def __repr__(self) -> str:
+        given = "".join(f", {key}={value!r}" for key, value in sorted(self.parameters.items()))
+        return f"Learner({self.algorithm!r}{given})"
+
+    def but(self, **parameters: Any) -> "Learner":
+        return Learner(self.algorithm, **(self.parameters | parameters))
+
+    @property
+    def name(self) -> str:
+        if self.algorithm == "estimator":
+            return self.parameters["estimator"].name
+        return self.parameters.get("formula", self.algorithm)
+
+    @property
+    def implementation(self) -> Algorithm:
+        if self.algorithm not in (*NAMES, "estimator", "formula"):
+            raise HoldwaterError(
+                f"No learner {self.algorithm!r}. {did_you_mean(self.algorithm, NAMES)}"
+            )
+        return importlib.import_module(f"holdwater.learners.{self.algorithm}").ALGORITHM
+
+    @property
+    def features(self) -> Features:
+        given = {key: self.parameters[key] for key in FEATURE_PARAMETERS if key in self.parameters}
+        return replace(self.implementation.features, **given)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        defaults = self.implementation.defaults
+        return {key: self.parameters.get(key, usual) for key, usual in defaults.items()}
+
+    @property
+    def original(self) -> bool:
+        return bool(self.parameters.get("original"))
+
+    def checked(self) -> "Learner":
+        """Refuses a misspelt name or parameter before any work is done."""
+        features = self.implementation.features
+        known = {key: getattr(features, key) for key in FEATURE_PARAMETERS}
+        if self.algorithm != "estimator":
+            del known["raw"]
+        check_parameters(self, known | COMMON | dict(self.implementation.defaults))
+        for key, styles in STYLES.items():
+            if (style := getattr(self.features, key)) not in styles:
+                raise HoldwaterError(f"{key} cannot be {style!r}. {did_you_mean(style, styles)}")
+        return self
+
+
+def check_parameters(learner: Learner, defaults: Mapping[str, Any]) -> None:
+    for key, value in learner.parameters.items():
+        if key not in defaults:
+            raise HoldwaterError(
+                f"{learner.name} has no parameter {key!r}. {did_you_mean(key, defaults)}"
+            )
+        usual = defaults[key]
+        if isinstance(usual, bool) and not isinstance(value, bool | np.bool_):
+            raise HoldwaterError(f"{learner.name}'s {key} must be true or false, not {value!r}.")
+        counts = (
+            key in ("min_count", "most_numbers", "n_estimators", "sample") and value is not None
+        )
+        if (counts or isinstance(usual, Real)) and not isinstance(value, Real | np.bool_):
+            raise HoldwaterError(f"{learner.name}'s {key} must be a number, not {value!r}.")

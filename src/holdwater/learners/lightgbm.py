@@ -1,0 +1,121 @@
+"""LightGBM, optionally starting from a linear model's output."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from holdwater.features.encoding import Features
+from holdwater.learners.boosting import boost, schedule, standardised
+from holdwater.learners.contract import Algorithm, Fit, Problem
+from holdwater.learners.links import to_probabilities
+from holdwater.stored import Stored
+
+DEFAULTS = {
+    "n_estimators": None,
+    "learning_rate": 0.05,
+    "num_leaves": 31,
+    "max_depth": -1,
+    "min_child_samples": None,
+    "colsample_bytree": 0.5,
+    "subsample": 1.0,
+    "reg_alpha": 0.0,
+    "reg_lambda": 1.0,
+    "max_bin": 255,
+    "extra_trees": False,
+    "path_smooth": 0.0,
+    "cat_smooth": 10.0,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Trees(Stored):
+    """`text` is LightGBM's own model format."""
+
+    text: bytes
+    centre: float
+    spread: float
+    logistic: bool
+
+    @cached_property
+    def booster(self) -> Any:
+        import lightgbm
+
+        return lightgbm.Booster(model_str=self.text.decode())
+
+    def scores(self, matrix: np.ndarray) -> np.ndarray:
+        raw = self.booster.predict(matrix, raw_score=True, num_threads=1)
+        return self.centre + self.spread * raw.reshape(len(matrix), -1)
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        scores = self.scores(matrix)
+        return to_probabilities(scores) if self.logistic else scores
+
+
+def native_settings(problem: Problem) -> dict[str, Any]:
+    goal, rows, columns = problem.train.goal, *problem.matrix.shape
+    given = {key: value for key, value in problem.settings.items() if key in DEFAULTS}
+    settings = {key: value for key, value in given.items() if key != "n_estimators"}
+    if settings["min_child_samples"] is None:
+        settings["min_child_samples"] = int(np.clip(rows // 100, 2, 20))
+    # Half of very few columns would leave each tree unable to see an interaction.
+    if settings["colsample_bytree"] == DEFAULTS["colsample_bytree"]:
+        settings["colsample_bytree"] = float(np.clip(4 / columns, 0.5, 1))
+    if goal.classes > 2:
+        settings |= {"objective": "multiclass", "num_class": goal.classes, "max_delta_step": 4.0}
+    else:
+        settings["objective"] = "binary" if goal.classes else "l1" if goal.absolute else "l2"
+    return settings | {
+        "subsample_freq": int(settings["subsample"] < 1),
+        "bin_construct_sample_cnt": 30_000,
+        "feature_pre_filter": False,
+        "min_data_in_bin": 3 if rows > 200 else 1,
+        "min_data_per_group": int(np.clip(rows // 50, 5, 100)),
+        "deterministic": True,
+        "force_col_wise": True,
+        "num_threads": problem.threads,
+        "seed": problem.seed,
+        "verbose": -1,
+    }
+
+
+def fit(problem: Problem) -> Fit:
+    import lightgbm
+
+    start = problem.start
+    matrix, weight, plan = problem.matrix, problem.train.uneven, schedule(problem)
+    labels, centre, spread = standardised(problem)
+    if start is not None:
+        start, centre = (start - centre) / spread, 0.0
+    settings = native_settings(problem)
+
+    def dataset(rows: np.ndarray | slice, reference: Any = None) -> Any:
+        return lightgbm.Dataset(
+            matrix[rows],
+            labels[rows],
+            weight=None if weight is None else weight[rows],
+            init_score=None if start is None else np.squeeze(start[rows].T).T,
+            categorical_feature=list(range(matrix.shape[1] - problem.coded, matrix.shape[1])),
+            reference=reference,
+            params=settings,
+        )
+
+    data = dataset(plan.rows)
+    booster = lightgbm.Booster(settings, data)
+    if plan.held is not None:
+        booster.add_valid(dataset(plan.held, data), "held")
+    rate = settings["learning_rate"]
+    rounds = boost(
+        problem, plan, rate, lambda _: booster.update(), lambda: booster.eval_valid()[0][2]
+    )
+    text = booster.model_to_string(num_iteration=rounds)
+    # The parameters at the end name the thread count, which is no part of the model.
+    text = text[: text.index("end of trees")] + "end of trees\n\npandas_categorical:null\n"
+    logistic = bool(problem.train.goal.classes) and start is None
+    return Fit(Trees(text.encode(), centre, spread, logistic), plan.found(rounds))
+
+
+ALGORITHM = Algorithm(
+    fit, Features(numbers="raw", categories="codes+means"), DEFAULTS | {"linear_start": False}
+)

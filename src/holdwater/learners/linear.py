@@ -1,0 +1,199 @@
+"""Ridge and penalised logistic regression, with the penalty tuned on the training rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from holdwater.features.encoding import Features
+from holdwater.features.training import Training
+from holdwater.learners.baseline import best_constant
+from holdwater.learners.contract import Algorithm, Fit, Problem
+from holdwater.learners.links import cross_entropy, to_probabilities, to_scores
+from holdwater.splitting.values import Fold
+from holdwater.stored import Stored
+
+RIDGE_PENALTIES = np.logspace(-4, 6, 21)
+LOGISTIC_PENALTIES = (300.0, 60.0, 12.0, 2.5, 0.5, 0.1, 0.02)
+CHUNK_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Stored):
+    weights: np.ndarray
+    bias: np.ndarray
+    logistic: bool
+
+    def scores(self, matrix: np.ndarray) -> np.ndarray:
+        chunks = np.array_split(matrix, len(matrix) // CHUNK_ROWS + 1)
+        return np.vstack([chunk @ self.weights for chunk in chunks]) + self.bias
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        scores = self.scores(matrix)
+        return to_probabilities(scores) if self.logistic else scores
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Weighted sums of products of [columns, target, 1], which add up over rows."""
+
+    sums: np.ndarray
+    rows: int
+
+    @classmethod
+    def of(cls, matrix: np.ndarray, y: np.ndarray, weight: np.ndarray) -> "Moments":
+        sums = np.zeros((matrix.shape[1] + 2,) * 2)
+        for start in range(0, len(y), CHUNK_ROWS):
+            rows = slice(start, start + CHUNK_ROWS)
+            block = np.column_stack([matrix[rows], y[rows], np.ones(len(y[rows]))])
+            block *= np.sqrt(weight[rows])[:, None]
+            sums += block.T @ block
+        return cls(sums, len(y))
+
+    def __sub__(self, other: "Moments") -> "Moments":
+        return Moments(self.sums - other.sums, self.rows - other.rows)
+
+    def path(self, penalties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Per penalty: a column of [weights, -1, bias], and its generalised validation error."""
+        means = self.sums[-1, :-1] / self.sums[-1, -1]
+        centred = self.sums[:-1, :-1] - np.outer(means, self.sums[-1, :-1])
+        spectrum, basis = np.linalg.eigh(centred[:-1, :-1])
+        spectrum = np.maximum(spectrum, 0)[:, None]
+        shrunk = spectrum + penalties
+        inverse = np.divide(1, shrunk, np.zeros_like(shrunk), where=shrunk > 1e-12 * spectrum[-1])
+        weights = basis @ ((basis.T @ centred[:-1, -1:]) * inverse)
+        solutions = np.vstack([weights, -np.ones(len(penalties)), means[-1] - means[:-1] @ weights])
+        # The factor guards against the near-interpolating fits that the plain formula favours.
+        free = np.maximum(self.rows - 1 - 1.2 * (spectrum * inverse).sum(axis=0), 1e-6)
+        return solutions, (self.errors(solutions) + 1e-12 * centred[-1, -1]) / free**2
+
+    def errors(self, solutions: np.ndarray) -> np.ndarray:
+        return np.maximum(((self.sums @ solutions) * solutions).sum(axis=0), 0)
+
+
+def _ridge(whole: Moments, penalty: float | None, held: Moments | None, shift: float) -> Fit:
+    penalties = RIDGE_PENALTIES if penalty is None else np.array([penalty])
+    solutions, errors = whole.path(penalties)
+    if held is not None and penalty is None:
+        errors = held.errors((whole - held).path(penalties)[0])
+    best = int(np.argmin(errors))
+    model = Linear(solutions[:-2, best, None], solutions[-1:, best] + shift, logistic=False)
+    return Fit(model, {"alpha": float(penalties[best])} if penalty is None else {})
+
+
+def _fit_ridge(problem: Problem, penalty: float | None) -> Fit:
+    matrix, train = problem.matrix, problem.train
+    shift, weight = float(train.y.mean()), train.importance
+    y, held = train.y - shift, None
+    # The closed-form validation error assumes independent rows.
+    if not train.rule.independent and train.holdout is not None:
+        rows = train.holdout.scored
+        held = Moments.of(matrix[rows], y[rows], weight[rows])
+    fit = _ridge(Moments.of(matrix, y, weight), penalty, held, shift)
+    for _ in range(4 if train.goal.absolute else 0):
+        # Reweighting by the inverse error turns squared loss into absolute loss.
+        errors = np.abs(train.y - fit.predictor.predict(matrix)[:, 0])
+        eased = weight / np.maximum(errors, 0.1 * np.median(errors) + 1e-12)
+        moments = Moments.of(matrix, y, eased / eased.mean())
+        fit = Fit(
+            _ridge(moments, fit.found.get("alpha", penalty), None, shift).predictor, fit.found
+        )
+    return fit
+
+
+def _cross_fit(problem: Problem, folds: Sequence[Fold]) -> tuple[Fit, list[np.ndarray]]:
+    matrix, train, penalty = problem.matrix, problem.train, problem.settings["alpha"]
+    shift, weight = float(train.y.mean()), train.importance
+    y = train.y - shift
+    whole, predictions = Moments.of(matrix, y, weight), []
+    for fold in folds:
+        problem.clock.check()
+        own = matrix[fold.scored]
+        rest = whole - Moments.of(own, y[fold.scored], weight[fold.scored])
+        predictions.append(_ridge(rest, penalty, None, shift).predictor.predict(own))
+    return _ridge(whole, penalty, None, shift), predictions
+
+
+class Logistic:
+    """The penalised likelihood, in the columns' principal axes, where L-BFGS needs few steps."""
+
+    def __init__(self, matrix: np.ndarray, train: Training) -> None:
+        self.centre = matrix.mean(axis=0)
+        centred = matrix - self.centre
+        spectrum, self.basis = np.linalg.eigh((centred.T @ centred).astype(float))
+        kept = spectrum > 1e-6 * spectrum[-1]
+        self.basis, self.spectrum = self.basis[:, kept], np.append(spectrum[kept], len(matrix))
+        ones = np.ones(len(matrix), dtype=np.float32)
+        self.axes = np.column_stack([centred @ self.basis.astype(np.float32), ones])
+        self.outputs = train.outputs.astype(np.float32)
+        self.weight = train.importance.astype(np.float32)
+        self.start = np.zeros((len(self.spectrum), train.goal.width))
+        self.start[-1] = to_scores(best_constant(train)[None])[0]
+
+    def solve(self, penalty: float, weight: np.ndarray, start: np.ndarray) -> np.ndarray:
+        from scipy.optimize import minimize
+
+        penalties = np.append(np.full(len(start) - 1, penalty), 1e-3)[:, None]
+        chance = to_probabilities(self.axes[::7] @ start.astype(np.float32))
+        curvature = np.maximum((chance * (1 - chance)).mean(axis=0), 1e-3)
+        scale = (curvature * self.spectrum[:, None] + penalties) ** -0.5
+
+        def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+            weights = flat.reshape(start.shape) * scale
+            scores = self.axes @ weights.astype(np.float32)
+            pull = self.axes.T @ ((to_probabilities(scores) - self.outputs) * weight[:, None])
+            value = cross_entropy(scores, self.outputs, weight) + (penalties * weights**2).sum() / 2
+            return value, ((pull + penalties * weights) * scale).ravel()
+
+        options = {"maxiter": 40, "ftol": 2e-5}
+        found = minimize(
+            loss, (start / scale).ravel(), method="L-BFGS-B", jac=True, options=options
+        )
+        return found.x.reshape(start.shape) * scale
+
+    def tune(self, held: Fold) -> tuple[float, np.ndarray]:
+        """Walks from strong penalties to weak ones until the held rows stop gaining."""
+        weight = np.zeros_like(self.weight)
+        weight[held.train] = self.weight[held.train]
+        rows, best, solution = held.scored, (np.inf, 1.0, self.start), self.start
+        for penalty in LOGISTIC_PENALTIES:
+            solution = self.solve(penalty, weight, solution)
+            loss = cross_entropy(self.axes[rows] @ solution, self.outputs[rows], self.weight[rows])
+            if loss > best[0] * 0.9995:
+                break
+            best = (loss, penalty, solution)
+        return best[1:]
+
+    def model(self, solution: np.ndarray) -> Linear:
+        weights = self.basis @ solution[:-1]
+        return Linear(weights, solution[-1] - self.centre @ weights, logistic=True)
+
+
+def _fit_logistic(problem: Problem, penalty: float | None) -> Fit:
+    logistic, held = Logistic(problem.matrix, problem.train), problem.train.holdout
+    start, found = logistic.start, {}
+    if penalty is None and held is not None:
+        penalty, start = logistic.tune(held)
+        found = {"alpha": penalty}
+    else:
+        penalty = 1.0 if penalty is None else penalty
+        start = logistic.solve(penalty, logistic.weight, start)
+    return Fit(logistic.model(logistic.solve(penalty, logistic.weight, start)), found)
+
+
+def fit(problem: Problem) -> Fit:
+    penalty = problem.settings["alpha"]
+    penalty = problem.found.get("alpha") if penalty is None else float(penalty)
+    if not problem.train.goal.classes:
+        return _fit_ridge(problem, penalty)
+    return _fit_logistic(problem, penalty)
+
+
+def _shares_one_gram(train: Training, settings: Mapping[str, Any]) -> bool:
+    return not train.goal.classes and not train.goal.absolute and train.rule.independent
+
+
+ALGORITHM = Algorithm(
+    fit, Features(numbers="scaled"), {"alpha": None}, _cross_fit, _shares_one_gram
+)

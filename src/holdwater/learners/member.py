@@ -1,0 +1,122 @@
+"""Fitting one learner on some training rows, and the member that results."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from holdwater.features.encoding import Encoder, encode
+from holdwater.features.inputs import Inputs
+from holdwater.features.training import Training
+from holdwater.learners.contract import Clock, Predictor, Problem
+from holdwater.learners.learner import Learner
+from holdwater.learners.links import to_probabilities, to_scores
+from holdwater.splitting.values import Fold
+from holdwater.stored import Stored
+
+BASELINE = Learner("baseline")
+# A linear model that can bend. Boosting may start from it, and then shares its fit.
+BENT_LINEAR = Learner(
+    "linear", numbers="pieces", categories="dummies+means", most_numbers=1_000, sample=60_000
+)
+CHUNK_CELLS = 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Member(Stored):
+    encoder: Encoder
+    predictor: Predictor
+    # The member whose scores the predictor adds to, and whether those are log odds.
+    start: "Member | None" = None
+    logistic: bool = False
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        size = max(CHUNK_CELLS // (inputs.numbers.shape[1] + inputs.codes.shape[1] + 20), 500)
+        if len(inputs) > size:
+            chunks = np.array_split(np.arange(len(inputs)), len(inputs) // size + 1)
+            return np.vstack([self.predict(inputs.take(rows)) for rows in chunks])
+        output = np.asarray(self.predictor.predict(self.encoder.transform(inputs)), dtype=float)
+        if self.start is None:
+            return output
+        begun = self.start.predict(inputs)
+        return to_probabilities(to_scores(begun) + output) if self.logistic else begun + output
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What a fit may use: the folds' findings if it is a refit, threads and time."""
+
+    found: Mapping[str, float]
+    threads: int
+    clock: Clock
+
+
+def fit_member(
+    learner: Learner, train: Training, allowed: Allowance
+) -> tuple[Member, dict[str, float]]:
+    if learner == BENT_LINEAR:
+        return train.once("bent linear", lambda: _fit(learner, train, replace(allowed, found={})))
+    return _fit(learner, train, allowed)
+
+
+def _fit(learner: Learner, whole: Training, allowed: Allowance) -> tuple[Member, dict[str, float]]:
+    train = whole
+    if len(train) > (most := learner.parameters.get("sample") or len(train)):
+        train = whole.once(
+            ("sample", most), lambda: whole.take(whole.rule.sample(most, whole.seed))
+        )
+    encoder, problem = _problem(learner, train, allowed)
+    if learner != BASELINE and not learner.implementation.partial and _nothing_to_learn(problem):
+        return _fit(BASELINE, train, allowed)
+    start, logistic = None, bool(train.goal.classes)
+    if learner.parameters.get("linear_start"):
+        start = fit_member(BENT_LINEAR, whole, allowed)[0]
+        begun = start.predict(train.inputs)
+        problem = replace(problem, start=to_scores(begun) if logistic else begun)
+    fit = learner.implementation.fit(problem)
+    return Member(encoder, fit.predictor, start, logistic), fit.found
+
+
+def has_shortcut(learner: Learner, train: Training, folds: Sequence[Fold]) -> bool:
+    """Whether one fit can stand in for all the folds without a scored row teaching itself."""
+    algorithm = learner.implementation
+    return (
+        algorithm.cross_fit is not None
+        and len(folds) > 2
+        and all(len(fold.train) + len(fold.scored) == len(train) for fold in folds)
+        and len(train) <= (learner.parameters.get("sample") or len(train))
+        and not learner.features.reads_target(train.inputs)
+        and algorithm.shortcut_holds(train, learner.settings)
+    )
+
+
+def cross_fit_member(
+    learner: Learner, train: Training, folds: Sequence[Fold], allowed: Allowance
+) -> tuple[Member, list[np.ndarray]]:
+    encoder, problem = _problem(learner, train, allowed)
+    cross_fit = learner.implementation.cross_fit
+    assert cross_fit is not None
+    if not learner.implementation.partial and _nothing_to_learn(problem):
+        member = _fit(BASELINE, train, allowed)[0]
+        return member, [member.predict(train.inputs.take(fold.scored)) for fold in folds]
+    fit, predictions = cross_fit(problem, folds)
+    return Member(encoder, fit.predictor), predictions
+
+
+def _problem(learner: Learner, train: Training, allowed: Allowance) -> tuple[Encoder, Problem]:
+    allowed.clock.check()
+    encoder, matrix = encode(train, learner.features)
+    return encoder, Problem(
+        matrix,
+        train,
+        learner.settings,
+        train.seed,
+        coded=encoder.coded,
+        found=allowed.found,
+        threads=allowed.threads,
+        clock=allowed.clock,
+    )
+
+
+def _nothing_to_learn(problem: Problem) -> bool:
+    return problem.matrix.shape[1] == 0 or np.ptp(problem.train.y) == 0

@@ -1,0 +1,133 @@
+"""A small dense network, trained by Adam in NumPy."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from holdwater.features.encoding import Features
+from holdwater.learners.baseline import best_constant
+from holdwater.learners.boosting import standardised
+from holdwater.learners.contract import Algorithm, Fit, Problem
+from holdwater.learners.links import cross_entropy, to_probabilities, to_scores
+from holdwater.stored import Stored
+
+DEFAULTS = {
+    "hidden": (128, 64),
+    "epochs": None,
+    "learning_rate": 0.003,
+    "weight_decay": 0.05,
+    "batch_size": None,
+}
+MOST_STEPS = 6_000
+EPOCHS_OF_PATIENCE = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Network(Stored):
+    weights: tuple[np.ndarray, ...]
+    biases: tuple[np.ndarray, ...]
+    centre: float = 0.0
+    spread: float = 1.0
+    logistic: bool = False
+
+    def activations(self, matrix: np.ndarray) -> list[np.ndarray]:
+        """The input, each hidden layer's output, and the scores."""
+        outputs = [matrix]
+        for weight, bias in zip(self.weights, self.biases, strict=True):
+            if len(outputs) > 1:
+                np.maximum(outputs[-1], 0, out=outputs[-1])
+            outputs.append(outputs[-1] @ weight)
+            outputs[-1] += bias
+        return outputs
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        scores = self.centre + self.spread * self.activations(matrix.astype(float))[-1]
+        return to_probabilities(scores) if self.logistic else scores
+
+
+class Trainer:
+    """AdamW on one flat vector of parameters, with a running average of it as the result."""
+
+    def __init__(self, sizes: Sequence[int], decay: float, random: np.random.Generator) -> None:
+        self.shapes = [*pairwise(sizes), *((size,) for size in sizes[1:])]
+        total = sum(int(np.prod(shape)) for shape in self.shapes)
+        self.values, self.slope, self.pace, self.noise, self.mean = np.zeros((5, total), "f4")
+        self.live, self.slopes, self.average = map(self._view, (self.values, self.slope, self.mean))
+        for weight in self.live.weights:
+            weight[:] = random.normal(size=weight.shape) / np.sqrt(len(weight))
+        self.live.weights[-1][:] *= 0.1
+        self.decay, self.steps = decay, 0
+
+    def _view(self, flat: np.ndarray) -> Network:
+        ends = np.cumsum([int(np.prod(shape)) for shape in self.shapes])
+        parts = zip(np.split(flat, ends[:-1]), self.shapes, strict=True)
+        views = tuple(part.reshape(shape) for part, shape in parts)
+        return Network(views[: len(views) // 2], views[len(views) // 2 :])
+
+    def step(
+        self, batch: np.ndarray, pull: Callable[[np.ndarray], np.ndarray], rate: float
+    ) -> None:
+        """`pull` gives the loss's gradient with respect to the batch's scores."""
+        *inputs, scores = self.live.activations(batch)
+        back = pull(scores)
+        for layer in reversed(range(len(inputs))):
+            np.matmul(inputs[layer].T, back, out=self.slopes.weights[layer])
+            back.sum(axis=0, out=self.slopes.biases[layer])
+            if layer:
+                back = back @ self.live.weights[layer].T
+                back *= inputs[layer] > 0
+        self.steps += 1
+        # The small constants keep idle units' moments clear of slow subnormal numbers.
+        self.pace += 0.1 * (self.slope - self.pace + 1e-20)
+        self.noise += 0.01 * (self.slope**2 - self.noise + 1e-20)
+        size = rate * (1 - 0.99**self.steps) ** 0.5 / (1 - 0.9**self.steps)
+        self.values *= 1 - rate * self.decay
+        self.values -= size * self.pace / (np.sqrt(self.noise) + 1e-8)
+        self.mean += max(0.01, 4 / (self.steps + 3)) * (self.values - self.mean)
+
+    def snapshot(self) -> Network:
+        return self._view(self.mean.copy())
+
+
+def fit(problem: Problem) -> Fit:
+    matrix, train, settings = problem.matrix, problem.train, problem.settings
+    goal, weight = train.goal, train.importance.astype(np.float32)
+    labels, centre, spread = standardised(problem)
+    outputs = (train.outputs if goal.classes else labels[:, None]).astype(np.float32)
+    epochs = settings["epochs"] or problem.found.get("epochs")
+    held = None if epochs else train.holdout
+    rows = np.arange(len(train)) if held is None else held.train
+    size = settings["batch_size"] or int(np.clip(len(rows) // 40, 32, 512))
+    batches = -(-len(rows) // size)
+    random = np.random.default_rng(problem.seed)
+    sizes = [matrix.shape[1], *np.atleast_1d(settings["hidden"]), goal.width]
+    trainer = Trainer(sizes, settings["weight_decay"], random)
+    if goal.classes:
+        trainer.live.biases[-1][:] = to_scores(best_constant(train)[None])[0]
+
+    def pull(scores: np.ndarray) -> np.ndarray:
+        errors = (to_probabilities(scores) if goal.classes else scores) - outputs[batch]
+        return (np.sign(errors) if goal.absolute else errors) * weight[batch, None] / len(batch)
+
+    def loss(scored: np.ndarray) -> float:
+        scores = trainer.average.activations(matrix[scored])[-1]
+        if goal.classes:
+            return cross_entropy(scores, outputs[scored], weight[scored])
+        return weight[scored] @ np.abs(scores - outputs[scored])[:, 0] ** (2 - goal.absolute)
+
+    best_loss, best_epoch, best = np.inf, 1, trainer.snapshot()
+    for epoch in range(1, round(epochs or (max(MOST_STEPS // batches, 3) if held else 100)) + 1):
+        for batch in np.array_split(random.permutation(rows), batches):
+            trainer.step(matrix[batch], pull, settings["learning_rate"])
+        now = -epoch if held is None else loss(held.scored)
+        if now < best_loss:
+            best_loss, best_epoch, best = now, epoch, trainer.snapshot()
+        if epoch - best_epoch >= EPOCHS_OF_PATIENCE + best_epoch // 5 or problem.clock.expired():
+            break
+    network = Network(best.weights, best.biases, centre, spread, bool(goal.classes))
+    return Fit(network, {} if held is None else {"epochs": best_epoch})
+
+
+ALGORITHM = Algorithm(fit, Features(numbers="soft", categories="dummies+means"), DEFAULTS)

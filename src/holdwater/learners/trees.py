@@ -1,0 +1,78 @@
+"""scikit-learn's decision trees as plain arrays, which no release of it can outdate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from holdwater.stored import Stored
+
+LEAF = -1
+
+
+def check_nodes(left: np.ndarray, right: np.ndarray, feature: np.ndarray, columns: int) -> None:
+    """A bad index would crash the process inside compiled code, and a cycle would hang it."""
+    count = len(left)
+    inner = np.flatnonzero(left != LEAF)
+    children = np.stack([left[inner], right[inner]])
+    if (
+        count == 0
+        or ((children <= inner) | (children >= count)).any()
+        or ((feature[inner] < 0) | (feature[inner] >= columns)).any()
+    ):
+        raise ValueError("a tree's nodes point outside it")
+
+
+@dataclass(frozen=True, eq=False)
+class Tree(Stored):
+    columns: int
+    left: np.ndarray
+    right: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    # One row per leaf, in node order.
+    values: np.ndarray
+
+    def __post_init__(self) -> None:
+        check_nodes(self.left, self.right, self.feature, self.columns)
+
+    @classmethod
+    def of(cls, fitted: Any, values: np.ndarray) -> "Tree":
+        left, right, feature = (
+            part.astype(np.int32)
+            for part in (fitted.children_left, fitted.children_right, fitted.feature)
+        )
+        return cls(fitted.n_features, left, right, feature, fitted.threshold.copy(), values)
+
+    @cached_property
+    def walker(self) -> tuple[Any, np.ndarray]:
+        """A scikit-learn tree to find leaves with, and each node's row in `values`."""
+        from sklearn.tree import _tree
+
+        nodes = np.zeros(len(self.left), dtype=_tree.NODE_DTYPE)
+        nodes["left_child"], nodes["right_child"] = self.left, self.right
+        nodes["feature"], nodes["threshold"] = self.feature, self.threshold
+        walker = _tree.Tree(self.columns, np.ones(1, dtype=np.intp), 1)
+        state = {"max_depth": 0, "node_count": len(nodes), "nodes": nodes}
+        walker.__setstate__(state | {"values": np.zeros((len(nodes), 1, 1))})
+        return walker, np.cumsum(self.left == LEAF, dtype=np.int32) - 1
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        if matrix.shape[1] != self.columns:
+            raise ValueError("a tree was given the wrong number of columns")
+        walker, leaf_of = self.walker
+        return self.values[leaf_of[walker.apply(matrix)]]
+
+
+@dataclass(frozen=True, eq=False)
+class Forest(Stored):
+    trees: Sequence[Tree]
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        matrix = np.ascontiguousarray(matrix, dtype=np.float32)
+        total = np.zeros((len(matrix), self.trees[0].values.shape[1]))
+        for tree in self.trees:
+            total += tree.predict(matrix)
+        return total / len(self.trees)

@@ -1,0 +1,89 @@
+"""XGBoost."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from holdwater.features.encoding import Features
+from holdwater.learners.boosting import boost, schedule, standardised
+from holdwater.learners.contract import Algorithm, Fit, Problem
+from holdwater.stored import Stored
+
+DEFAULTS = {
+    "n_estimators": None,
+    "learning_rate": 0.1,
+    "max_depth": 6,
+    "min_child_weight": 1.0,
+    "subsample": 1.0,
+    "colsample_bytree": 1.0,
+    "colsample_bylevel": 1.0,
+    "reg_alpha": 0.0,
+    "reg_lambda": 1.0,
+    "gamma": 0.0,
+    "max_bin": 256,
+    "scale_pos_weight": 1.0,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Trees(Stored):
+    """`raw` is XGBoost's own UBJSON model. `sparse` lists the columns whose zeros it never saw."""
+
+    raw: bytes
+    centre: float
+    spread: float
+    sparse: np.ndarray
+
+    @cached_property
+    def booster(self) -> Any:
+        import xgboost
+
+        return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.raw))
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        output = self.booster.inplace_predict(_without_zeros(matrix, self.sparse))
+        return self.centre + self.spread * output.reshape(len(matrix), -1).astype(float)
+
+
+def _without_zeros(matrix: np.ndarray, sparse: np.ndarray) -> np.ndarray:
+    """A dummy's zeros as missing: the same splits, but XGBoost then visits only the ones."""
+    return np.where(sparse & (matrix == 0), np.float32(np.nan), matrix) if sparse.any() else matrix
+
+
+def fit(problem: Problem) -> Fit:
+    import xgboost
+
+    goal, weight, plan = problem.train.goal, problem.train.uneven, schedule(problem)
+    sparse = ((problem.matrix == 0) | (problem.matrix == 1)).all(axis=0)
+    matrix = _without_zeros(problem.matrix, sparse)
+    labels, centre, spread = standardised(problem)
+    settings = {key: value for key, value in problem.settings.items() if key != "n_estimators"}
+    settings |= {"nthread": 1, "seed": problem.seed, "verbosity": 0}
+    if goal.classes > 2:
+        settings |= {"objective": "multi:softprob", "num_class": goal.classes}
+    elif goal.classes:
+        settings["objective"] = "binary:logistic"
+    else:
+        settings["objective"] = "reg:absoluteerror" if goal.absolute else "reg:squarederror"
+
+    def dataset(rows: np.ndarray | slice) -> Any:
+        weights = None if weight is None else weight[rows]
+        return xgboost.DMatrix(matrix[rows], labels[rows], weight=weights, nthread=1)
+
+    data = dataset(plan.rows)
+    held = [] if plan.held is None else [dataset(plan.held)]
+    booster = xgboost.Booster(settings, [data, *held])
+    rounds = boost(
+        problem,
+        plan,
+        settings["learning_rate"],
+        lambda done: booster.update(data, done),
+        lambda: float(booster.eval(held[0]).rsplit(":", 1)[1]),
+    )
+    raw = bytes(booster[:rounds].save_raw("ubj"))
+    return Fit(Trees(raw, centre, spread, sparse), plan.found(rounds))
+
+
+ALGORITHM = Algorithm(fit, Features(numbers="raw", categories="dummies"), DEFAULTS)

@@ -1,0 +1,157 @@
+"""Table results as text, at 80 columns and without colour."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from holdwater.errors import counted
+from holdwater.findings import Finding, verdict_of
+from holdwater.report.text import aligned, figure, wrapped
+from holdwater.summary import AuditSummary, Score, SplitSummary, Summary
+
+TASKS = {
+    "regression": "Regression on",
+    "binary": "Binary classification of",
+    "multiclass": "Multiclass classification of",
+}
+CAPITALS = (
+    "rmse",
+    "rmsle",
+    "mae",
+    "mape",
+    "r2",
+    "auc",
+    "f1",
+    "mcc",
+    "mase",
+    "rmsse",
+    "smape",
+    "wape",
+)
+
+
+def metric_name(metric: str) -> str:
+    return metric.upper() if metric in CAPITALS else metric
+
+
+def score_text(score: Score) -> str:
+    value, low, high = (figure(each, score.value) for each in (score.value, score.low, score.high))
+    return f"{value or 'undefined'} (95% interval {low} to {high})"
+
+
+def verdict_text(findings: Sequence[Finding], checked: Sequence[str] = ()) -> str:
+    verdict = verdict_of(findings)
+    if verdict == "holds":
+        return (
+            f"It holds water: {counted(len(checked), 'check')} passed."
+            if checked
+            else "It holds water."
+        )
+    return "It is doubtful." if verdict == "doubtful" else "It leaks: the score is inflated."
+
+
+def findings_text(findings: Sequence[Finding]) -> list[str]:
+    return [
+        wrapped(f"{each.severity} [{each.code}] {each.message} {each.remedy}", "  ", "    ")
+        for each in findings
+    ]
+
+
+def question_text(split: SplitSummary) -> str:
+    return wrapped(f"Question: how well does it predict {split.question}? {split.description}")
+
+
+def _opening(summary: Summary | AuditSummary) -> str:
+    size = f"{counted(summary.rows, 'row')}, {counted(len(summary.columns), 'column')}"
+    return f"{summary.source}: {size}. {TASKS[summary.task]} {summary.target}"
+
+
+def summary_text(summary: Summary, with_notes: bool = False) -> str:
+    metric = metric_name(summary.metric)
+    lines = [wrapped(f"{_opening(summary)}, scored by {metric}."), question_text(summary.split)]
+    lines += ["", _leaderboard(summary), ""]
+    if gain := summary.stack_gain:
+        like = summary.leaderboard[0].validation
+        judged = "beats" if gain.low > 0 else "trails" if gain.high < 0 else "is level with"
+        value, low, high = (figure(each, like) for each in (gain.value, gain.low, gain.high))
+        said = f"In validation {gain.candidate} {judged} {gain.rival}, its best member: a gain of"
+        lines.append(wrapped(f"{said} {value} ({low} to {high})."))
+    verdict = verdict_text(summary.findings, summary.checked)
+    if summary.test_score is None:
+        lines.append(
+            wrapped(f"No test score: validation chose the model, so flatters it. {verdict}")
+        )
+    else:
+        lines.append(
+            wrapped(f"{metric} on unseen rows: {score_text(summary.test_score)}. {verdict}")
+        )
+    lines += findings_text(summary.findings)
+    if summary.random_claim is not None:
+        lines.append(f"  A random split would have claimed about {figure(summary.random_claim)}.")
+    if with_notes:
+        lines += [wrapped(note, "  ", "    ") for note in summary.notes]
+    return "\n".join(lines)
+
+
+def _leaderboard(summary: Summary) -> str:
+    entries = summary.leaderboard
+    like, layered = (
+        entries[0].validation,
+        sum(e.candidate != "blend" and e.layer > 1 for e in entries),
+    )
+    rows = [
+        [
+            entry.candidate,
+            *[str(entry.layer)] * bool(layered),
+            figure(entry.train, like),
+            figure(entry.validation, like),
+            f"{entry.weight:.2f}" if entry.weight else "",
+        ]
+        for entry in entries
+    ]
+    return aligned(["candidate", *["layer"] * bool(layered), "train", "validation", "weight"], rows)
+
+
+def audit_text(summary: AuditSummary) -> str:
+    verdict = verdict_text(summary.findings, summary.checked)
+    lines = [wrapped(f"{_opening(summary)}."), question_text(summary.split), "", verdict]
+    lines += findings_text(summary.findings)
+    return "\n".join([*lines, wrapped(f"Checked: {', '.join(summary.checked)}.")])
+
+
+def evaluation_text(
+    score: Score,
+    baseline: Score,
+    promised: Score | None,
+    findings: Sequence[Finding],
+    segments: Any,
+) -> str:
+    metric = metric_name(score.metric)
+    lines = [
+        wrapped(
+            f"{metric} on {counted(score.rows, 'row')}: {score_text(score)}. {verdict_text(findings)}"
+        )
+    ]
+    lines.append(f"  The baseline scores {figure(baseline.value, score.value)}.")
+    if promised is not None and promised.metric == score.metric:
+        lines.append(f"  Its test score was {score_text(promised)}.")
+    lines += findings_text(findings)
+    if segments is not None:
+        rows = [
+            [
+                "(empty)" if name is None else str(name),
+                f"{count:,}",
+                *(figure(x, score.value) for x in rest),
+            ]
+            for name, count, *rest in segments.iter_rows()
+        ]
+        lines += ["", aligned([segments.columns[0], "rows", metric, "low", "high"], rows)]
+    return "\n".join(lines)
+
+
+def split_text(split: SplitSummary) -> str:
+    rows = [
+        [name, f"{count:,}", *split.periods.get(name, ("", ""))]
+        for name, count in split.rows.items()
+    ]
+    ends = ["from", "to"] if split.periods else ["", ""]
+    return "\n".join([question_text(split), "", aligned(["set", "rows", *ends], rows)])

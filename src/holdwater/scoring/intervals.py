@@ -1,0 +1,119 @@
+"""95% intervals for a score and for a paired difference, by a jackknife over independent units."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from holdwater.scoring.formulas import Weighted
+from holdwater.scoring.metrics import Scorer
+from holdwater.splitting.rule import Rule
+from holdwater.splitting.values import Units
+from holdwater.summary import Gain, Score
+
+# More units than this are dealt into this many buckets, each left out in turn.
+MOST_BUCKETS = 100
+# Folds share training rows, so their errors are correlated in a way that resampling cannot see.
+OVERLAP_WIDENING = 1.1
+
+
+class Labelled(Protocol):
+    @property
+    def target(self) -> np.ndarray: ...
+    @property
+    def weight(self) -> np.ndarray | None: ...
+    @property
+    def rule(self) -> Rule: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """Scores predictions of one set of rows. `overlapping` if several folds' models made them."""
+
+    scorer: Scorer
+    truth: np.ndarray
+    weight: np.ndarray | None
+    units: Units
+    overlapping: bool = False
+
+    @classmethod
+    def of(
+        cls, scorer: Scorer, data: Labelled, rows: np.ndarray, overlapping: bool = False
+    ) -> "Judge":
+        weight = None if data.weight is None else data.weight[rows]
+        return cls(scorer, data.target[rows], weight, data.rule.take(rows).units(), overlapping)
+
+    def jackknife(self, predicted: np.ndarray) -> tuple[float, np.ndarray]:
+        """The score, and the score without each bucket of units."""
+        return jackknife(self.scorer.weighted(self.truth, predicted), self.weight, self.units)
+
+    def score(self, predicted: np.ndarray) -> Score:
+        return self.score_of(*self.jackknife(predicted))
+
+    def score_of(self, value: float, without: np.ndarray) -> Score:
+        low, high = _bounded_interval(value, self.margin(without), self.scorer.bounds, self.units)
+        rows, units = len(self.truth), self.units
+        return Score(self.scorer.name, value, low, high, rows, units.name, units.count)
+
+    def versus(
+        self, names: tuple[str, str], predicted: np.ndarray, rival: np.ndarray
+    ) -> tuple[Score, Score, Gain]:
+        """Both scores, and the paired gain of the first over the second."""
+        ours, theirs = self.jackknife(predicted), self.jackknife(rival)
+        value, margin = self.scorer.sign * (ours[0] - theirs[0]), self.margin(ours[1] - theirs[1])
+        gain = Gain(*names, value, value - margin, value + margin)
+        return self.score_of(*ours), self.score_of(*theirs), gain
+
+    def margin(self, without: np.ndarray) -> float:
+        return half_width(without) * (OVERLAP_WIDENING if self.overlapping else 1)
+
+
+def jackknife(at: Weighted, weight: np.ndarray | None, units: Units) -> tuple[float, np.ndarray]:
+    weight = np.ones(len(units.of_row)) if weight is None else weight
+    buckets = min(units.count, MOST_BUCKETS if len(weight) <= 20_000 else MOST_BUCKETS // 3)
+    bucket = (np.random.default_rng(0).permutation(units.count) % buckets)[units.of_row]
+    without = [at(weight * (bucket != left_out)) for left_out in range(buckets) if buckets > 1]
+    return at(weight), np.array(without)
+
+
+def half_width(without: np.ndarray) -> float:
+    """Half a 95% interval, from leave-one-out values."""
+    from scipy.special import stdtrit
+
+    without = without[np.isfinite(without)]
+    count = len(without)
+    if count < 2:
+        return np.inf
+    squares = (without - without.mean()) ** 2
+    if not squares.any():
+        return 0.0
+    # When a few units hold most of the variance, the variance itself is less sure.
+    kurtosis = count * ((squares / squares.sum()) ** 2).sum()
+    freedom = min(count - 1, 2 * count / max(kurtosis - 1, 1e-9))
+    return float(stdtrit(freedom, 0.975) * np.sqrt((count - 1) / count * squares.sum()))
+
+
+def _bounded_interval(
+    value: float, margin: float, bounds: tuple[float, float], units: Units
+) -> tuple[float, float]:
+    """An interval that is symmetric on a scale without bounds: the log or the logit."""
+    least, most = bounds
+    if not np.isfinite(margin) or np.isnan(value):
+        return least, most
+    if np.isfinite(least) and np.isfinite(most):
+        span = most - least
+        share = (value - least) / span
+        if not 1e-12 < share < 1 - 1e-12:
+            # A perfect record still allows a rate of three in `count`.
+            slack = span * min(3 / units.count, 1)
+            return max(value - slack, least), min(value + slack, most)
+        stretch = np.exp(min(margin / span / (share * (1 - share)), 30))
+        odds = share / (1 - share) * np.array([1 / stretch, stretch])
+        low, high = least + span * odds / (1 + odds)
+        return float(low), float(high)
+    edge = least if np.isfinite(least) else most
+    if not np.isfinite(edge) or value == edge:
+        return max(value - margin, least), min(value + margin, most)
+    stretch = np.exp(min(margin / abs(value - edge), 30))
+    low, high = sorted(edge + (value - edge) * np.array([1 / stretch, stretch]))
+    return float(low), float(high)

@@ -1,0 +1,146 @@
+"""Metrics by name, and what each asks of a task."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from holdwater.errors import HoldwaterError, did_you_mean
+from holdwater.scoring import formulas
+from holdwater.scoring.formulas import Weighted
+
+UNIT_RANGE = (0.0, 1.0)
+ANY_RANGE = (-np.inf, np.inf)
+NEEDS = ("values", "probabilities", "labels")
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A user's own metric, called as scikit-learn's are: `function(truth, predicted)`.
+
+    `needs` is "values", "probabilities" or "labels"; by default values for regression and labels
+    otherwise. Classes arrive as integer codes: 1 for the positive class of two, else positions
+    in `classes_`. With row weights the function also gets `sample_weight=`.
+    """
+
+    function: Callable[..., float]
+    greater_is_better: bool = False
+    needs: str | None = None
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A metric, ready for one task."""
+
+    name: str
+    formula: Callable[[np.ndarray, np.ndarray], Weighted]
+    needs: str
+    greater_is_better: bool = False
+    bounds: tuple[float, float] = (0.0, np.inf)
+    # What learners minimise for it: squared, log, absolute or relative error.
+    loss: str = "squared"
+
+    @property
+    def sign(self) -> int:
+        """Multiplying by this makes higher better."""
+        return 1 if self.greater_is_better else -1
+
+    @property
+    def ranks(self) -> bool:
+        """If so, the baseline's small changes from fold to fold must not be read as a ranking."""
+        return self.formula in (formulas.auc, formulas.average_precision)
+
+    def shortfall(self, value: float) -> float:
+        """How far a score is from perfect; NaN if a user's metric does not say what that is."""
+        best = self.bounds[self.greater_is_better]
+        return abs(value - best) if np.isfinite(best) else np.nan
+
+    def weighted(self, truth: np.ndarray, predicted: np.ndarray) -> Weighted:
+        """`predicted` is a matrix of values or probabilities, or a vector of decided labels."""
+        if self.needs == "values":
+            return self.formula(truth, predicted.reshape(len(truth)))
+        if self.needs == "labels" and predicted.ndim == 2:
+            return self.formula(truth, likeliest(predicted))
+        return self.formula(truth, predicted)
+
+    def __call__(
+        self, truth: np.ndarray, predicted: np.ndarray, weight: np.ndarray | None = None
+    ) -> float:
+        return self.weighted(truth, predicted)(np.ones(len(truth)) if weight is None else weight)
+
+
+def likeliest(probabilities: np.ndarray) -> np.ndarray:
+    if probabilities.shape[1] == 1:
+        return (probabilities[:, 0] >= 0.5).astype(np.intp)
+    return probabilities.argmax(axis=1)
+
+
+SCORERS = {
+    scorer.name: scorer
+    for scorer in (
+        Scorer("rmse", formulas.rmse, "values"),
+        Scorer("rmsle", formulas.rmsle, "values", loss="log"),
+        Scorer("mae", formulas.mae, "values", loss="absolute"),
+        Scorer("mape", formulas.mape, "values", loss="relative"),
+        Scorer("r2", formulas.r2, "values", True, (-np.inf, 1.0)),
+        Scorer("auc", formulas.auc, "probabilities", True, UNIT_RANGE),
+        Scorer("average_precision", formulas.average_precision, "probabilities", True, UNIT_RANGE),
+        Scorer("logloss", formulas.logloss, "probabilities"),
+        Scorer("brier", formulas.brier, "probabilities"),
+        Scorer("accuracy", formulas.accuracy, "labels", True, UNIT_RANGE),
+        Scorer("balanced_accuracy", formulas.balanced_accuracy, "labels", True, UNIT_RANGE),
+        Scorer("f1", formulas.f1, "labels", True, UNIT_RANGE),
+        Scorer("mcc", formulas.mcc, "labels", True, (-1.0, 1.0)),
+    )
+}
+USUAL = {"regression": "rmse", "binary": "auc", "multiclass": "logloss"}
+
+
+def named_scorer(name: object) -> Scorer:
+    key = str(name).strip().lower()
+    key = "rmse" if key == "prmse" else key
+    if key not in SCORERS:
+        raise HoldwaterError(f"No metric {name!r}. {did_you_mean(name, SCORERS)}")
+    return SCORERS[key]
+
+
+def scorer_for(metric: str | Metric | None, task: str, weighted: bool = False) -> Scorer:
+    if isinstance(metric, Metric):
+        scorer = _own_scorer(metric, task, weighted)
+    elif callable(metric):
+        raise HoldwaterError("Wrap the metric: hw.Metric(function, greater_is_better=, needs=).")
+    else:
+        scorer = named_scorer(metric or USUAL[task])
+    if (scorer.needs == "values") != (task == "regression"):
+        raise HoldwaterError(
+            f"The metric {scorer.name!r} does not fit a {task} task. "
+            f"Use {USUAL[task]!r}, or set task if it was inferred wrongly."
+        )
+    if scorer.formula is formulas.f1 and task == "multiclass":
+        return replace(scorer, formula=formulas.macro_f1)
+    return scorer
+
+
+def _own_scorer(metric: Metric, task: str, weighted: bool) -> Scorer:
+    name = getattr(metric.function, "__name__", "custom")
+    needs = metric.needs or ("values" if task == "regression" else "labels")
+    needs = "probabilities" if needs.startswith("prob") else needs
+    if needs not in NEEDS:
+        raise HoldwaterError(f"A metric cannot need {needs!r}. {did_you_mean(needs, NEEDS)}")
+
+    def formula(truth: np.ndarray, predicted: np.ndarray) -> Weighted:
+        shown = predicted[:, 0] if predicted.shape[1:] == (1,) else predicted
+
+        def at(weight: np.ndarray) -> float:
+            kept = weight > 0
+            extra = {"sample_weight": weight[kept]} if weighted else {}
+            try:
+                return float(metric.function(truth[kept], shown[kept], **extra))
+            except Exception as error:
+                raise HoldwaterError(f"The metric {name!r} failed: {error}") from error
+
+        return at
+
+    # A saved model keeps the name alone, which must not be mistaken for a built-in metric's.
+    name = f"own_{name}" if name in SCORERS else name
+    return Scorer(name, formula, needs, metric.greater_is_better, ANY_RANGE)

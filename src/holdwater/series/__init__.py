@@ -1,0 +1,1 @@
+"""Time grids, windows, whole-series models and backtests."""
