@@ -1,0 +1,117 @@
+"""The plain values that describe a finished forecast. Their size does not grow with the data."""
+
+from dataclasses import dataclass
+
+from holdwater.findings import Finding, verdict_of
+from holdwater.stored import Stored
+from holdwater.summary import Entry, Gain, Provenance, Score
+
+MOST_DRAWN = 6
+MOST_POINTS = 600
+
+
+@dataclass(frozen=True)
+class Stretch(Stored):
+    """Forecasts of consecutive steps, with the bounds of their interval."""
+
+    # The position of the first one in its series' `times`.
+    start: int
+    forecast: tuple[float, ...]
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Drawn(Stored):
+    """One series to draw. Its steps are evenly spaced, so a position in `times` serves as x."""
+
+    # The user's own text: the series' id, or the target's name if there is only one series.
+    name: str
+    # Why it was picked: "worst", "typical" or "best" by test score, or "" for no reason.
+    role: str
+    # Its own test score, if it has one.
+    score: float | None
+    # A label for each step of `history`, and then for each step of `forecast`.
+    times: tuple[str, ...]
+    # The latest values, at most MOST_POINTS, with NaN where none was observed.
+    history: tuple[float, ...]
+    # Forecasts made at test origins. They do not overlap, and there may be none.
+    backtests: tuple[Stretch, ...]
+    # Starts at len(history). At most MOST_POINTS steps.
+    forecast: Stretch
+
+
+@dataclass(frozen=True)
+class StepError(Stored):
+    """The test score of forecasts made `step` steps ahead, counted from 1."""
+
+    step: int
+    score: float
+    # Seasonal naive's score on the same values.
+    baseline: float
+    # The share of those values inside the interval.
+    coverage: float
+
+
+@dataclass(frozen=True)
+class ForecastSummary(Stored):
+    # The file's name, or "the table".
+    source: str
+    target: str
+    # The time column, and the columns that name a series (none for a single series).
+    time: str
+    ids: tuple[str, ...]
+    # How many observed values and series there are, and the extremes of their lengths in steps.
+    rows: int
+    series: int
+    shortest: int
+    longest: int
+    # In words, such as "monthly" or "every 15 minutes".
+    frequency: str
+    # Periods in steps. The first is that of seasonal naive and of MASE; (1,) means no season.
+    seasons: tuple[int, ...]
+    horizon: int
+    # How many past values a window holds.
+    lags: int
+    # Each covariate's role: "future", "past" or "static".
+    covariates: dict[str, str]
+    metric: str
+    greater_is_better: bool
+    # The share of values that the intervals are meant to cover, such as 0.9.
+    level: float
+    # A sentence or two on where the validation and test origins lie.
+    backtest: str
+    # Validation scores, best first. `train` is None. One entry is "seasonal_naive".
+    leaderboard: tuple[Entry, ...]
+    # The candidate that forecasts: "blend" or a learner's name.
+    winner: str
+    # The winner and seasonal naive at the test origins, and the paired gain. None with test=0.
+    test_score: Score | None
+    baseline_score: Score | None
+    gain: Gain | None
+    # The winner's mean absolute test error, in the target's own units.
+    mean_error: float | None
+    # The share of test values inside intervals that were set at the validation origins.
+    coverage: float | None
+    # Up to 100 steps, spread over the horizon. Empty with test=0.
+    by_step: tuple[StepError, ...]
+    # Up to MOST_DRAWN series, the worst first.
+    drawn: tuple[Drawn, ...]
+    # Of the `dense` or `linear` candidate named here, if the model has one: the weight of each
+    # lag in the forecast one step ahead, lag 1 first, at most MOST_POINTS of them.
+    lag_candidate: str | None
+    lag_weights: tuple[float, ...]
+    # Of `dense`: (epoch, mean squared training error) pairs, at most MOST_POINTS. The error is in
+    # the series' own units if there is one series, and on the standardised scale otherwise.
+    loss_curve: tuple[tuple[int, float], ...]
+    # Worst first, and the codes of the checks that were made.
+    findings: tuple[Finding, ...]
+    checked: tuple[str, ...]
+    notes: tuple[str, ...]
+    # Candidates that failed or ran out of time, by name, with the reason.
+    skipped: dict[str, str]
+    provenance: Provenance
+
+    @property
+    def verdict(self) -> str:
+        return verdict_of(self.findings)
