@@ -1,0 +1,1 @@
+"""Tables in and out: reading files, typing their columns, writing results."""

@@ -1,0 +1,72 @@
+"""What the parsers of numbers, dates and categories share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+from holdwater.data.column import Column
+from holdwater.data.marks import BLANK_VALUES
+
+# Below this many rows, a call into polars costs more than the work that it does.
+FEW_ROWS = 64
+NO_CELLS = pl.Series(dtype=pl.String)
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """A column's typed values, and the format in which they were found."""
+
+    column: Column
+    values: pl.Series
+    strays: pl.Series  # the cells that were neither values nor missing marks
+    notes: tuple[str, ...] = ()
+    local: pl.Series | None = None  # wall-clock times, where they differ from the values
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Native values as a CSV file would spell them."""
+    dtype = cells.dtype
+    if dtype == pl.String:
+        return cells
+    if dtype.is_float():
+        return cells.cast(pl.String).str.strip_suffix(".0")
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
+        texts = [None if cell is None else str(cell) for cell in cells.to_list()]
+        return pl.Series(cells.name, texts, pl.String)
+    return cells.cast(pl.String)
+
+
+def without_marks(cells: pl.Series, marks: tuple[str, ...]) -> pl.Series:
+    return cells.set(cells.str.strip_chars().is_in(marks), None) if marks else cells
+
+
+def unread(cells: pl.Series, values: pl.Series) -> pl.Series:
+    """The cells that gave no value although they are not missing marks."""
+    if values.null_count() == cells.null_count():
+        return NO_CELLS
+    failed = cells.filter(values.is_null()).drop_nulls()
+    return failed.filter(~failed.str.strip_chars().str.to_lowercase().is_in(BLANK_VALUES))
+
+
+def by_distinct(cells: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """`parse(cells)`, with each distinct cell parsed once."""
+    if len(cells) <= FEW_ROWS:
+        return parse(cells)
+    distinct = cells.unique(maintain_order=True)
+    return spread(cells, distinct, parse(distinct))
+
+
+def spread(cells: pl.Series, distinct: pl.Series, values: pl.Series) -> pl.Series:
+    """For each cell, the value of its twin among the distinct cells, which are in cell order."""
+    if len(distinct) == len(cells):
+        return values.alias(cells.name)
+    return cells.replace_strict(distinct, values, default=None, return_dtype=values.dtype)
+
+
+def sample(cells: pl.Series, size: int = FEW_ROWS) -> list[str]:
+    """Filled cells from all over a column, at steps that no regular pattern of rows shares."""
+    filled = cells.drop_nulls()
+    if len(filled) > size:
+        filled = filled.gather([int(len(filled) * (at * 0.6180339887 % 1)) for at in range(size)])
+    return filled.to_list()

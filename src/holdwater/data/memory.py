@@ -1,0 +1,40 @@
+"""Refusing a table that this machine cannot hold, before trying to."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from holdwater.errors import HoldwaterError
+
+# A cell as written takes 16 bytes and its typed twin 8.
+_BYTES_PER_CELL = 24
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def machine_memory() -> float:
+    """Bytes that this process may use: the least of the hardware's, container's and its own."""
+    if sys.platform == "win32":
+        return float("inf")
+    import resource
+
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(path).read_text(encoding="ascii")))
+    return min(limit for limit in limits if limit > 0)
+
+
+def check_fits(name: str, cells: float, text_bytes: float = 0) -> None:
+    needed, available = cells * _BYTES_PER_CELL + text_bytes, machine_memory()
+    if needed > available:
+        raise HoldwaterError(
+            f"{name} will not fit in memory: its {cells:,.0f} cells need about "
+            f"{gigabytes(needed)} and this machine has {gigabytes(available)}. Use fewer rows or "
+            "columns, or save it as a folder of Parquet parts and pass a cluster with `dask`."
+        )
+
+
+def gigabytes(size: float) -> str:
+    return f"{size / 2**30:,.1f} GB"
