@@ -131,7 +131,7 @@ def test_a_bad_file_is_refused_with_its_cause(save, content, message):
 
 def test_options_override_detection(save):
     assert cells(save("a b\n1  2\n"), separator="space") == {"a": ["1"], "b": ["2"]}
-    assert cells(save("a\nПривет\n".encode("cp1251")), encoding="cp1251") == {"a": ["Привет"]}
+    assert cells(save("a\nжизнь\n".encode("cp1251")), encoding="cp1251") == {"a": ["жизнь"]}
     assert cells(save("1,2\n3,4\n"), header_row=0) == {"x0": ["1", "3"], "x1": ["2", "4"]}
     assert cells(save("p,q\n\na,b\n1,2\n"), header_row=3) == {"a": ["1"], "b": ["2"]}
     with pytest.raises(HoldwaterError, match="not all utf-8 text"):

@@ -256,8 +256,8 @@ def test_columns_are_matched_by_name():
     schema, typed = infer_schema(read_table({"Size": [1], "^a.*$": ["x"], "*": ["2020-01-01"]}))
     other = read_table({"*": "2020-01-01", "extra": 0, "^a.*$": "x", " size": "1"})
     assert schema.apply(other).frame.equals(typed.frame)
-    assert schema.select(["*", "size"]).names == ("*", "Size")
-    with pytest.raises(HoldwaterError, match=r"No columns 'Size', '\*' in the table.*'Sise'"):
+    assert schema.select(["*", "size"]).names == ("* ", "Size")
+    with pytest.raises(HoldwaterError, match=r"No columns 'Size', '\* ' in the table.*'Sise'"):
         schema.apply(read_table({"Sise": 1, "^a.*$": "x"}))
 
 

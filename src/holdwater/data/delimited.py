@@ -117,7 +117,8 @@ class _Parser:
         while start < len(lines):
             try:
                 cells = next(reader)
-                if len(drawn) > 1 or (cells and cells[-1].endswith("\n")):
+                is_last = start + 1 == len(lines)
+                if len(drawn) > 1 or (is_last and drawn[0].count('"') % 2):
                     # A stray quote would swallow the rows after it without a sound.
                     next(self._reader(drawn, strict=True))
             except csv.Error:

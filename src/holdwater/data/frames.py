@@ -133,8 +133,9 @@ def _from_pandas(name: str, array: Any) -> pl.Series:
         codes = pl.Series(array.codes).scatter(np.flatnonzero(missing), None)
         levels = _series(name, array.categories)
         values = levels.gather(codes) if len(levels) else pl.Series(name, [None] * len(codes))
-        # Only strings can be polars categories; other levels keep their type.
-        return values.cast(pl.Categorical) if values.dtype == pl.String else values
+        if values.dtype == pl.Boolean or values.dtype.is_temporal():
+            return values
+        return values.cast(pl.String).cast(pl.Categorical)
     if dtype.name.startswith("period"):
         return _from_pandas(name, array.to_timestamp())
     if getattr(dtype, "tz", None) is not None:

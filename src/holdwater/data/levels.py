@@ -103,16 +103,14 @@ def _as_written(levels: pl.Series, dtype: pl.DataType, numbers: pl.Series | None
         return [bool(truth(level)) for level in levels]
     if dtype.is_float():
         return levels.cast(pl.Float64).to_list()
-    if levels.str.contains(r"^(?:0|-?[1-9][0-9]{0,17})$").all() and not (
-        isinstance(dtype, pl.Categorical | pl.Enum)
-    ):
+    if levels.str.contains(r"^(?:0|-?[1-9][0-9]{0,17})$").all():
         return [int(level) for level in levels]
     if numbers is not None:
         found = numbers.drop_nulls().unique().to_list()
         is_whole = all(value.is_integer() for value in found)
         has_points = levels.str.contains(r"[.,]0+$").all()
         return [int(value) for value in found] if is_whole and not has_points else found
-    if dtype == pl.String and levels.str.contains(r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?$").all():
+    if levels.str.contains(r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?$").all():
         floats = levels.cast(pl.Float64)
         if floats.n_unique() == len(levels):  # 1.1 and 1.10 are two sections, not one number
             return floats.to_list()

@@ -42,6 +42,13 @@ def match_columns(wanted: Iterable[str], names: Iterable[str], where: str) -> di
     return found
 
 
+def literal_name(name: str) -> str:
+    """Polars takes '*' and '^...$' for patterns. A trailing space, which matching ignores and
+    nobody sees, makes them plain names."""
+    is_pattern = name == "*" or (name.startswith("^") and name.endswith("$"))
+    return name + " " if is_pattern else name
+
+
 def distinct_names(names: list[str]) -> tuple[list[str], list[str]]:
     """The names with each repeat numbered, as in 'price (2)', and a note on the repeats."""
     taken, seen = set(names), Counter[str]()
@@ -54,7 +61,7 @@ def distinct_names(names: list[str]) -> tuple[list[str], list[str]]:
                 seen[name] += 1
             taken.add(new)
             renamed.append(new)
-        result.append(new)
+        result.append(literal_name(new))
     if not renamed:
         return result, []
     repeated = [name for name, count in seen.items() if count > 1]

@@ -15,6 +15,7 @@ from holdwater.data.delimited import read_delimited
 from holdwater.data.frames import table_from_memory
 from holdwater.data.jsonlines import json_keys, read_json_lines
 from holdwater.data.memory import check_fits
+from holdwater.data.names import literal_name
 from holdwater.data.parquet import parquet_parts, read_scans, scan_file, scan_folder
 from holdwater.data.sources import Source, detect_encoding, open_source, open_text, read_lines
 from holdwater.data.table import ReadOptions, Table, check_cell_lengths, check_width
@@ -81,6 +82,9 @@ def _checked(table: Table) -> Table:
     if not table.frame.width:
         raise HoldwaterError(f"There are no columns in {table.name}. Give a table with some.")
     check_width(table.frame.width, table.name)
+    if (names := list(map(literal_name, table.frame.columns))) != table.frame.columns:
+        columns = dict(zip(names, table.frame.get_columns(), strict=True))
+        table = replace(table, frame=pl.DataFrame(columns))
     check_cell_lengths(table.frame, table.name)
     return table
 
