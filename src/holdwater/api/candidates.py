@@ -1,44 +1,66 @@
 """Checking a user's candidates against the table, before any of them trains."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 from holdwater.api.options import Options
-from holdwater.api.study import Study
+from holdwater.api.rows import Rows
 from holdwater.ensemble.layers import Layer
 from holdwater.errors import HoldwaterError
+from holdwater.features.formula.parsing import parse_formula
 from holdwater.learners.learner import Learner
 
 
-def bind_candidates(
-    options: Options, study: Study
-) -> tuple[tuple[Layer, ...] | None, list[str], bool]:
-    """The layers, the columns that their formulas read, and whether any reads the whole frame."""
+@dataclass(frozen=True)
+class Candidates:
+    layers: tuple[Layer, ...] | None = None
+    # The table's columns that formulas read.
+    literal: tuple[str, ...] = ()
+    # Whether anything reads the other columns, and whether it wants them as a frame.
+    open: bool = True
+    raw: bool = False
+
+
+def bind_candidates(options: Options, rows: Rows) -> Candidates:
     if options.layers is None:
-        return None, [], False
-    layers, literal, raw = [], [], False
+        return Candidates()
+    layers, literal, readers = [], [], []
     for depth, layer in enumerate(options.layers):
         bound = {name: learner.checked() for name, learner in layer.items()}
+        below = list(options.layers[depth - 1]) if depth else []
         for name, learner in bound.items():
             if learner.algorithm == "formula":
-                below = list(options.layers[depth - 1]) if depth else []
-                bound[name] = _bound_formula(learner, study, below)
-                literal += [c for c in bound[name].parameters["columns"] if c not in below]
-            raw |= learner.algorithm == "estimator" and learner.features.raw
+                bound[name] = _bound_formula(learner, rows, options, below)
+                literal += [c for c in bound[name].parameters["parsed"].columns if c not in below]
+            elif not depth or learner.original:
+                readers.append(learner)
         layers.append(bound)
-    return tuple(layers), list(dict.fromkeys(literal)), raw
+    raw = any(learner.features.raw for learner in readers)
+    return Candidates(tuple(layers), tuple(dict.fromkeys(literal)), bool(readers), raw)
 
 
-def _bound_formula(learner: Learner, study: Study, below: list[str]) -> Learner:
-    from holdwater.learners.formula import bind
-
-    rows = study.rows
-    assert rows.target is not None
-    if rows.target.task == "multiclass":
+def _bound_formula(learner: Learner, rows: Rows, options: Options, below: Sequence[str]) -> Learner:
+    """In an upper layer, a formula's terms may be the candidates of the layer below."""
+    target, text = rows.target, learner.parameters.get("formula")
+    assert target is not None
+    if not isinstance(text, str):
+        raise HoldwaterError("Give a formula as text, such as 'rent ~ size + borough'.")
+    if target.task == "multiclass":
         raise HoldwaterError(
-            f"A formula needs a number or two classes, but {rows.target.name!r} was read as "
-            f"{rows.target.classes} classes. If it is a quantity, pass task='regression'."
+            f"A formula needs a number or two classes, but {target.name!r} has {target.classes}."
         )
     kinds = {column.name: column.kind for column in rows.schema.columns}
-    rest = below or [n for n, kind in study.subject.kinds.items() if kind in ("number", "category")]
-    bound = bind(learner, rows.target, kinds | dict.fromkeys(below, "number"), rest)
-    return (
-        bound.but(original=True) if below and set(bound.parameters["columns"]) - {*below} else bound
+    apart = rows.withheld | (
+        {rows.column(options.group)} if isinstance(options.group, str) else set()
     )
+    rest = below or [name for name in kinds if name not in apart]
+    formula = learner.parameters.get("parsed") or parse_formula(
+        text, kinds | dict.fromkeys(below, "number"), rest
+    )
+    if formula.target != target.name:
+        raise HoldwaterError(
+            f"{text!r} predicts {formula.target!r}, but the target is {target.name!r}."
+        )
+    if target.classes and formula.response[0] != "column":
+        raise HoldwaterError(f"{target.name!r} holds classes, which a formula cannot transform.")
+    return learner.but(parsed=formula, original=bool(below and set(formula.columns) - {*below}))

@@ -96,6 +96,6 @@ def parse_gap(value: Any, column: Column, times: np.ndarray) -> float:
         raise HoldwaterError(f"{column.name!r} holds numbers, so gap is a number, not {value!r}.")
     if re.fullmatch(r"\s*[\d.]+\s*m\s*", str(value), re.IGNORECASE):
         raise HoldwaterError(
-            f"gap={value!r} could mean two things. Write minutes like '30min' and months like '90d'."
+            f"gap={value!r} could mean two things. Write minutes as '30min', months as '90d'."
         )
     return seconds("gap", value) * 1e6

@@ -1,12 +1,10 @@
 """`fit`: split, train, score on sealed rows, and let the final model learn from them all."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from os import PathLike
 from typing import Any
-
-import numpy as np
 
 from holdwater.api.candidates import bind_candidates
 from holdwater.api.explaining import diagnose
@@ -20,6 +18,7 @@ from holdwater.api.summarising import summarise
 from holdwater.api.testing import Tested, predict_sealed
 from holdwater.api.vetting import Vetted, vet
 from holdwater.checks.shared_rows import SeenRows, row_hashes
+from holdwater.data.table import Table
 from holdwater.data.writing import check_output
 from holdwater.engine.fingerprint import fingerprint
 from holdwater.engine.runner import Runner
@@ -28,8 +27,7 @@ from holdwater.ensemble.search import build
 from holdwater.ensemble.spread import learn_spread
 from holdwater.ensemble.stack import Stack
 from holdwater.errors import HoldwaterError, listed
-from holdwater.features.inputs import Layout
-from holdwater.features.training import Training
+from holdwater.features.formula.parsing import target_of
 
 FIT_OPTIONS = (*SHARED, "out", "report")
 
@@ -50,21 +48,27 @@ def fit(
 
 
 def fit_as_given(
-    data: Any, given: Mapping[str, Any], weights: dict[str, float] | None = None, source: Any = None
+    data: Any,
+    given: Mapping[str, Any],
+    weights: dict[str, float] | None = None,
+    source: Any = None,
+    audited: bool = True,
 ) -> Model:
     """With `weights`, the blend is fixed. `source` is a further input not to be overwritten."""
     started, options = time.monotonic(), parse_options(given)
-    if options.target is None:
-        raise HoldwaterError("Say which column to predict, with target (--target).")
     inputs = (data, options.test, options.valid, source)
     check_output(given.get("out"), *inputs)
     check_output(given.get("report"), *inputs, given.get("out"))
     with running(options) as runner:
-        vetted, design = prepare(data, options, runner)
-        design = replace(design, weights=weights)
-        model = train(vetted, design, given, runner, started)
-    summary = model.summary
-    tell(summary.notes, summary.findings)
+        vetted, design = prepare(data, options, runner, audited)
+        design, split = replace(design, weights=weights), vetted.study.split
+        tests = _nested_tests(vetted, design, runner)
+        # The rest is for the refits, of which a dated model needs two.
+        share = 0.62 if vetted.study.rule.time is None else 0.5
+        built = build(vetted.main[1], split.main.folds, design, runner.share(share))
+        model = complete(vetted, built, tests, given, runner, started)
+    if audited:
+        tell(model.summary.notes, model.summary.findings)
     if given.get("out"):
         model.save(given["out"])
     if given.get("report"):
@@ -72,44 +76,78 @@ def fit_as_given(
     return model
 
 
-def prepare(data: Any, options: Options, runner: Runner) -> tuple[Vetted, Design]:
+def prepare(
+    data: Any, options: Options, runner: Runner, audited: bool = True
+) -> tuple[Vetted, Design]:
     table, target = main_table(data, options)
-    trusted = listed_columns(options.trust, table)
+    formulas = [
+        each.name for each in (options.layers or [{}])[0].values() if each.algorithm == "formula"
+    ]
+    if target is None and not formulas:
+        raise HoldwaterError("Say which column to predict, with target (--target).")
+    target = target_of(formulas[0], table.frame.columns) if target is None else target
+    return prepare_table(table, target, options, runner, audited)
+
+
+def prepare_table(
+    table: Table,
+    target: str,
+    options: Options,
+    runner: Runner,
+    audited: bool = True,
+    withheld: Collection[str] = (),
+) -> tuple[Vetted, Design]:
     rows = load_rows(table, target, options)
-    # The cells as written can be larger than everything that follows.
-    del table
+    rows = replace(rows, withheld=rows.withheld.union(withheld))
     if options.threshold is not None and rows.goal.classes != 2:
         raise HoldwaterError("threshold applies to a target with two classes.")
-    study = make_study(rows, options, runner)
-    layers, literal, raw = bind_candidates(options, study)
-    return replace(vet(study, trusted, literal, raw), min_count=options.min_count), Design(
-        rows.scorer, layers, None, options.threshold
-    )
+    candidates = bind_candidates(options, rows)
+    study = make_study(rows, options, runner, literal=candidates.literal)
+    vetted = vet(study, listed_columns(options.trust, table), candidates, audited)
+    design = Design(rows.scorer, candidates.layers, None, options.threshold)
+    return replace(vetted, min_count=options.min_count), design
 
 
-def train(
-    vetted: Vetted, design: Design, given: Mapping[str, Any], runner: Runner, started: float
+def scored_stack(
+    vetted: Vetted, built: Built, stack: Stack, on_all: bool, runner: Runner
+) -> tuple[Stack, list[str]]:
+    """The model of the training rows: the fold models, where their mean will do."""
+    split = vetted.study.split
+    if not len(split.main.test) and (on_all or split.one_validation_set):
+        return stack, []
+    return _latest(built, stack, runner)
+
+
+def _latest(built: Built, stack: Stack, runner: Runner) -> tuple[Stack, list[str]]:
+    """A dated model must have seen the latest rows, and a formula must be one equation."""
+    literal = any(slot.learner.algorithm == "formula" for slot in stack.layers[0].values())
+    if built.data.rule.time is None and not literal:
+        return stack, []
+    return refitted(built, stack, built.data, runner)
+
+
+def complete(
+    vetted: Vetted,
+    built: Built,
+    tests: list[Tested],
+    given: Mapping[str, Any],
+    runner: Runner,
+    started: float,
 ) -> Model:
+    """Steps three and four: score the finished stack, then refit it on every row."""
     study, (layout, data) = vetted.study, vetted.main
-    split, on_all = study.split, given.get("train_on_all", True)
-    tests = _nested_tests(vetted, design, runner)
-    dated = study.rule.time is not None
-    built = build(data, split.main.folds, design, runner.share(0.5 if dated else 0.62))
-    stack, late = built.stack, []
+    stack, on_all = built.stack, given.get("train_on_all", True)
     if not data.goal.classes:
-        rows = built.judged
-        spread = learn_spread(data.take(rows), built.predictions[built.winner][rows], runner)
-        stack = replace(stack, spread=spread)
-    # A dated model must have seen the latest rows, unless the user set them aside to validate on.
-    if dated and (len(split.main.test) or not (on_all or split.one_validation_set)):
-        stack, late = refitted(built, stack, data, runner.share(0.4 if on_all else 0.8))
-    if len(split.main.test):
-        tests = [predict_sealed(vetted, stack, layout, split.main.test, runner)]
-    made = provenance("fit", study.rows.name, given, _fingerprint(vetted), started)
+        predicted = built.predictions[built.winner][built.judged]
+        stack = replace(stack, spread=learn_spread(data, built.judged, predicted, runner))
+    stack, late = scored_stack(vetted, built, stack, on_all, runner.share(0.4 if on_all else 0.8))
+    if len(study.split.main.test):
+        tests = [predict_sealed(vetted, stack, layout, study.split.main.test, runner)]
+    made = provenance("fit", study.rows.name, given, fingerprint(study.rows.frame)[:16], started)
     summary = summarise(vetted, built, tests, made, runner)
     details = diagnose(vetted, built, tests, runner, costly=bool(given.get("report")))
     if on_all:
-        layout, data = _all_rows(vetted)
+        layout, data = vetted.whole
         stack, late = refitted(built, stack, data, runner.share(0.95))
     if late:
         note = f"{listed(late)} could not be refitted, for time or an error; earlier fits stand in."
@@ -131,7 +169,7 @@ def train(
         profile=vetted.profile,
         details=details,
     )
-    return Model(fitted, design.scorer, out_of_fold_table(study, built))
+    return Model(fitted, built.design.scorer, out_of_fold_table(study, built))
 
 
 def _nested_tests(vetted: Vetted, design: Design, runner: Runner) -> list[Tested]:
@@ -141,31 +179,6 @@ def _nested_tests(vetted: Vetted, design: Design, runner: Runner) -> list[Tested
         own, layout = runner.share(1 / (len(outer) - done + 2)), vetted.layout(trial.train)
         data = vetted.training(trial.train, layout)
         built = build(data, trial.folds, design, own.share(0.8))
-        tests.append(predict_sealed(vetted, _latest(built, own), layout, trial.test, runner))
+        stack = _latest(built, built.stack, own)[0]
+        tests.append(predict_sealed(vetted, stack, layout, trial.test, runner))
     return tests
-
-
-def _latest(built: Built, runner: Runner) -> Stack:
-    if built.data.rule.time is None:
-        return built.stack
-    return refitted(built, built.stack, built.data, runner)[0]
-
-
-def _all_rows(vetted: Vetted) -> tuple[Layout, Training]:
-    layout, data = vetted.main
-    rule = vetted.study.rule
-    if len(data) == rule.rows:
-        return layout, data
-    rows = np.arange(rule.rows)
-    layout = layout.extended(vetted.layout(rows))
-    data = vetted.training(rows, layout)
-    if rule.time is not None:
-        # Rows with no time count as the oldest, so no inner split scores them.
-        data = replace(
-            data, rule=replace(rule, time=np.nan_to_num(rule.time, nan=np.nanmin(rule.time)))
-        )
-    return layout, data
-
-
-def _fingerprint(vetted: Vetted) -> str:
-    return fingerprint(vetted.study.rows.frame)[:16]

@@ -65,7 +65,7 @@ def kept_options(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def out_of_fold_table(study: Study, built: Built) -> pl.DataFrame:
-    """A row per usable row: its position in the table, set, fold and each candidate's prediction."""
+    """Per usable row: its position in the table, set, fold and each candidate's prediction."""
     rows, split, target = study.rows, study.split, study.rows.target
     assert target is not None
     count, train = len(rows.y), split.main.train

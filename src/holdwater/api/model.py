@@ -12,6 +12,7 @@ from holdwater.api.evaluating import Evaluation, evaluate
 from holdwater.api.fitted import Fitted
 from holdwater.api.options import READ_OPTIONS, names, read_options, share, with_recipe
 from holdwater.api.predicting import bounds, decided, predicted_batches, prediction_frame
+from holdwater.api.regression import coefficient_table, regression_of
 from holdwater.data.reading import ReadOptions
 from holdwater.data.writing import check_output, check_table_format, write_batches
 from holdwater.errors import HoldwaterError
@@ -20,7 +21,7 @@ from holdwater.modelfile import file
 from holdwater.report.terminal import summary_text
 from holdwater.report.text import Printed, plain
 from holdwater.scoring.metrics import SCORERS, Metric, Scorer, scorer_for
-from holdwater.summary import Score, SplitSummary, Summary
+from holdwater.summary import Regression, Score, SplitSummary, Summary
 
 StrPath = str | PathLike[str]
 
@@ -92,9 +93,15 @@ class Model(Printed):
     @property
     def coefficients(self) -> pl.DataFrame:
         """The regression table of a model that is one formula."""
-        from holdwater.api.regression import regression_of
+        return coefficient_table(self.regression)
 
-        return regression_of(self.fitted).table()
+    @property
+    def regression(self) -> Regression:
+        """N, R², adjusted R², AIC, BIC and reference levels, of a model that is one formula."""
+        slots = list(self.fitted.stack.layers[-1].values())
+        if len(slots) != 1 or (regression := regression_of(slots[0])) is None:
+            raise HoldwaterError("Only a model that is one formula has coefficients.")
+        return regression
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -158,7 +165,7 @@ class Model(Printed):
     def evaluate(
         self, rows: Any, by: str | None = None, metric: str | Metric | None = None, **read: Any
     ) -> Evaluation:
-        """The score on new labelled rows, also per value of `by`, with checks for drift and leaks."""
+        """The score on new labelled rows, also per value of `by`, checked for drift and leaks."""
         return evaluate(self.fitted, self.scorer(metric), rows, by, _reading(read))
 
     def refit(self, data: Any, **options: Any) -> "Model":

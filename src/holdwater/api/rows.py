@@ -168,7 +168,10 @@ def _task(options: Options) -> str | None:
     metric = options.metric
     needs = metric.needs if isinstance(metric, Metric) else None
     needs = named_scorer(metric).needs if isinstance(metric, str) else needs
-    return None if needs is None else "regression" if needs == "values" else "classification"
+    if needs is not None:
+        return "regression" if needs == "values" else "classification"
+    learners = (learner for layer in options.layers or () for learner in layer.values())
+    return "formula" if any(learner.algorithm == "formula" for learner in learners) else None
 
 
 def _targets(

@@ -1,6 +1,6 @@
 """Choosing and freezing the split. Nothing after this may look at every row."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,7 +40,10 @@ class Study:
         return self.subject.rule
 
 
-def make_study(rows: Rows, options: Options, runner: Runner, nest: bool = True) -> Study:
+def make_study(
+    rows: Rows, options: Options, runner: Runner, nest: bool = True, literal: Collection[str] = ()
+) -> Study:
+    """A `literal` column is a formula's term, so the user means to score on its known values."""
     cuts = {option: parse_cut(option, getattr(options, option)) for option in ("test", "valid")}
     if cuts["valid"] == 0:
         cuts["valid"] = None
@@ -58,7 +61,7 @@ def make_study(rows: Rows, options: Options, runner: Runner, nest: bool = True) 
         runner.here(),
         options.seed,
     )
-    time, group, findings, checked = _roles(rows, subject, options, cuts)
+    time, group, findings, checked = _roles(rows, subject, options, cuts, literal)
     rule = _rule(rows, rule, time, group, options)
     if time is None and group is None and options.group is None and assigned is None:
         checked.append("copied-rows")
@@ -84,7 +87,11 @@ def make_study(rows: Rows, options: Options, runner: Runner, nest: bool = True) 
 
 
 def _roles(
-    rows: Rows, subject: Subject, options: Options, cuts: Mapping[str, object]
+    rows: Rows,
+    subject: Subject,
+    options: Options,
+    cuts: Mapping[str, object],
+    literal: Collection[str],
 ) -> tuple[str | None, str | None, list[Finding], list[str]]:
     """The time and group columns, as given or as detected."""
     if options.time is True or options.group is True:
@@ -120,7 +127,7 @@ def _roles(
     later = bool(dated and len(held.scored) and not overlap)
     entity = None
     if open_question and options.group is None and not needs_time and not later:
-        entity, findings = find_entity(own, dated)
+        entity, findings = find_entity(own, dated, literal)
     if len(held.scored) and (key := group or entity):
         if shared := find_shared_entities(key, group_numbers(rows.frame[key]), [held]):
             entity, findings = None, shared

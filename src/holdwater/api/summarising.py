@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from holdwater.api.describing import describe_split
+from holdwater.api.regression import regression_of, remarks
 from holdwater.api.testing import Tested, random_claim, score_sealed
 from holdwater.api.vetting import Vetted, check_held_rows
 from holdwater.checks.no_gain import find_no_gain
@@ -31,6 +32,9 @@ def summarise(
     skipped = {name: why for layer in built.layers for name, why in layer.skipped.items()}
     notes = [*vetted.notes, *(note for layer in built.layers for note in layer.notes)]
     notes += [f"Skipped {name}: {why}." for name, why in skipped.items() if why != NO_GAIN]
+    for layer in built.layers:
+        for said, found in (remarks(regression_of(slot)) for slot in layer.slots.values()):
+            notes, findings = notes + said, findings + found
     score = baseline = None
     if tests:
         sealed = sum(len(trial.test) for trial in study.split.tested)

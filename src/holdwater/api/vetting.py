@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from holdwater.api.candidates import Candidates
 from holdwater.api.rows import MAIN
 from holdwater.api.study import Study
 from holdwater.checks import columns
@@ -50,6 +51,31 @@ class Vetted:
         return layout, self.training(rows, layout)
 
     @cached_property
+    def whole(self) -> tuple[Layout, Training]:
+        """Every row, for the final refit."""
+        layout, data = self.main
+        rule = self.study.rule
+        if len(data) == rule.rows:
+            return layout, data
+        rows = np.arange(rule.rows)
+        layout = layout.extended(self.layout(rows))
+        data = self.training(rows, layout)
+        if rule.time is not None:
+            # Rows with no time count as the oldest, so no inner split scores them.
+            times = np.nan_to_num(rule.time, nan=np.nanmin(rule.time))
+            data = replace(data, rule=replace(rule, time=times))
+        return layout, data
+
+    def only(self, names: Collection[str]) -> "Vetted":
+        kinds = {name: kind for name, kind in self.kinds.items() if name in names}
+        findings = tuple(
+            f
+            for f in self.findings
+            if not f.columns or f in self.study.findings or set(f.columns) & set(names)
+        )
+        return replace(self, kinds=kinds, framed=tuple(names), findings=findings)
+
+    @cached_property
     def profile(self) -> Profile:
         return Profile.of(self.study.subject.take(self.study.split.main.train).frame, self.main[0])
 
@@ -62,14 +88,19 @@ class Vetted:
         return types
 
 
-def vet(
-    study: Study, trusted: Collection[str], literal: Collection[str] = (), raw: bool = False
-) -> Vetted:
-    """`literal` columns are read by formulas; with `raw`, a learner reads all of the features."""
+def vet(study: Study, trusted: Collection[str], candidates: Candidates, audited: bool) -> Vetted:
     train, target = study.subject.take(study.split.main.train), study.rows.target
+    literal = candidates.literal
+    if not candidates.open:
+        train = train.without(set(train.kinds) - set(literal))
     constant = [name for name in train.kinds if _is_constant(train, name)]
-    found = columns.vet_columns(train.without(constant), trusted, literal, study.time)
-    findings, checked = [*study.findings, *found.findings], [*study.checked, *columns.CODES]
+    found = columns.Vetted(dict(train.without(constant).kinds), [])
+    if audited:
+        found = columns.vet_columns(train.without(constant), trusted, literal, study.time)
+    findings, checked = (
+        [*study.findings, *found.findings],
+        [*study.checked, *columns.CODES * audited],
+    )
     if target and target.classes:
         checked.append("rare-class")
         findings += find_rare_classes(
@@ -78,7 +109,7 @@ def vet(
     notes = [*study.rows.notes, *study.notes]
     if constant := [name for name in constant if name not in literal]:
         notes.append(f"Left out {listed(constant)}: the same in every training row.")
-    framed = tuple(dict.fromkeys([*(found.kinds if raw else ()), *literal]))
+    framed = tuple(dict.fromkeys([*(found.kinds if candidates.raw else ()), *literal]))
     return Vetted(study, found.kinds, framed, tuple(findings), tuple(checked), tuple(notes))
 
 

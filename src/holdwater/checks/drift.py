@@ -49,7 +49,7 @@ class Profile(Stored):
                 code="drift",
                 severity="note" if expected or moved[names[0]] < LARGE else "doubt",
                 message=f"The scored rows differ from the training rows in {listed(names)}.",
-                remedy="Check that the scored rows are like those to come, and refit as they change.",
+                remedy="Check that they are like the rows to come, and refit as those change.",
                 columns=tuple(names),
             )
         ]

@@ -1,5 +1,6 @@
 """A repeated column that says who or what each row is about makes the split by group."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -43,9 +44,11 @@ class Evidence:
         return lost / max(1 - self.known.unexplained, 0.05) if notable else 0.0
 
 
-def find_entity(subject: Subject, time: str | None) -> tuple[str | None, list[Finding]]:
+def find_entity(
+    subject: Subject, time: str | None, exempt: Collection[str] = ()
+) -> tuple[str | None, list[Finding]]:
     """The column to split by, if any, and what to tell the user."""
-    discrete = _repeated_columns(subject, time)
+    discrete = _repeated_columns(subject.without(exempt), time)
     named = [name for name in discrete if _names_an_individual(name)]
     for name in sorted(named, key=discrete.__getitem__):
         # A few repeats in a dated table, such as a machine sold twice, do not make it a panel.

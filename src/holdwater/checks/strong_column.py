@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from holdwater.checks.subject import Probed, Subject, explained_by
+from holdwater.errors import listed
 from holdwater.findings import Finding
 
 BINS = 40
@@ -30,7 +31,7 @@ def find_strong_columns(subject: Subject, trusted: Collection[str]) -> list[Find
         Finding(
             code="strong-column",
             severity="note" if set(suspects) <= set(trusted) else "doubt",
-            message=f"{' or '.join(map(repr, suspects[:4]))} alone nearly gives the answer. {scores}",
+            message=f"{listed(suspects)} alone nearly gives the answer. {scores}",
             remedy="Drop it if it is not known before the target is; otherwise pass it in trust.",
             columns=tuple(suspects),
         )

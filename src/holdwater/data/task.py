@@ -66,15 +66,17 @@ class Target(Stored):
 def infer_target(
     table: Table, column: Column, typed: pl.Series, task: str | None, positive: object
 ) -> tuple[Target, list[str]]:
-    """`task` may also be "classification", which leaves the count of classes to the data."""
+    """`task` may also be "classification", for any count of classes, or "formula", for not many."""
     distinct, notes = typed.drop_nulls().n_unique(), []
     if distinct < 2:
         held = "is empty" if distinct == 0 else "has the same value in every row"
         raise HoldwaterError(f"The target {column.name!r} {held}, so there is nothing to learn.")
-    if task not in (None, "classification", *TASKS):
+    if task not in (None, "classification", "formula", *TASKS):
         raise HoldwaterError(f"No task {task!r}. {did_you_mean(task, TASKS)}")
     if column.kind == "date":
         raise HoldwaterError(f"The target {column.name!r} holds dates. Predict a number of days.")
+    if task == "formula":
+        task = "regression" if column.kind == "number" and distinct > 2 else None
     if task is None:
         task, reason = _likely_task(column, typed, distinct)
         notes.append(f"Task: {task}, since {column.name!r} {reason}. Set task to change it.")

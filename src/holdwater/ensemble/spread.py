@@ -53,10 +53,10 @@ def _floored(size: np.ndarray | float) -> np.ndarray:
     return np.maximum(size, 0.1)
 
 
-def learn_spread(data: Training, predicted: np.ndarray, runner: Runner) -> Spread:
-    """`predicted` holds the out-of-fold predictions of `data`'s rows."""
-    rows = data.rule.sample(MOST_ROWS, data.seed)
-    data, predicted = data.take(rows), predicted[rows]
+def learn_spread(data: Training, rows: np.ndarray, predicted: np.ndarray, runner: Runner) -> Spread:
+    """`predicted` holds the out-of-fold predictions of `rows`."""
+    sample = data.rule.take(rows).sample(MOST_ROWS, data.seed)
+    data, predicted = data.take(rows[sample]), predicted[sample]
     errors = np.abs(data.y - predicted[:, 0])
     rule = replace(data.rule, time=None, target=None)
     folds = rule.folds(2, data.seed)

@@ -57,7 +57,9 @@ class Learner(Stored):
                 f"{algorithm!r} is not a candidate. Give a learner's name, a formula, "
                 "hw.Learner(name, ...) or a scikit-learn estimator object."
             )
-        object.__setattr__(self, "algorithm", algorithm.strip().lower())
+        object.__setattr__(
+            self, "algorithm", algorithm.strip() if ":" in algorithm else algorithm.strip().lower()
+        )
         object.__setattr__(self, "parameters", parameters)
 
     def __repr__(self) -> str:

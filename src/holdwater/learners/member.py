@@ -37,7 +37,8 @@ class Member(Stored):
             return np.vstack([self.predict(inputs.take(rows)) for rows in chunks])
         output = np.asarray(self.predictor.predict(self.encoder.transform(inputs)), dtype=float)
         if self.start is None:
-            return output
+            # A formula with no columns gives one answer for all the rows.
+            return np.broadcast_to(output, (len(inputs), output.shape[1]))
         begun = self.start.predict(inputs)
         return to_probabilities(to_scores(begun) + output) if self.logistic else begun + output
 

@@ -35,6 +35,8 @@ class Judge:
     weight: np.ndarray | None
     units: Units
     overlapping: bool = False
+    # How many different rows there are, if repeated folds scored some more than once.
+    rows: int | None = None
 
     @classmethod
     def of(
@@ -52,7 +54,7 @@ class Judge:
 
     def score_of(self, value: float, without: np.ndarray) -> Score:
         low, high = _bounded_interval(value, self.margin(without), self.scorer.bounds, self.units)
-        rows, units = len(self.truth), self.units
+        rows, units = self.rows or len(self.truth), self.units
         return Score(self.scorer.name, value, low, high, rows, units.name, units.count)
 
     def versus(
@@ -64,8 +66,8 @@ class Judge:
         gain = Gain(*names, value, value - margin, value + margin)
         return self.score_of(*ours), self.score_of(*theirs), gain
 
-    def margin(self, without: np.ndarray) -> float:
-        return half_width(without) * (OVERLAP_WIDENING if self.overlapping else 1)
+    def margin(self, without: np.ndarray, risk: float = 0.05) -> float:
+        return half_width(without, risk) * (OVERLAP_WIDENING if self.overlapping else 1)
 
 
 def jackknife(at: Weighted, weight: np.ndarray | None, units: Units) -> tuple[float, np.ndarray]:
@@ -76,8 +78,8 @@ def jackknife(at: Weighted, weight: np.ndarray | None, units: Units) -> tuple[fl
     return at(weight), np.array(without)
 
 
-def half_width(without: np.ndarray) -> float:
-    """Half a 95% interval, from leave-one-out values."""
+def half_width(without: np.ndarray, risk: float = 0.05) -> float:
+    """Half an interval that misses with chance `risk`, from leave-one-out values."""
     from scipy.special import stdtrit
 
     without = without[np.isfinite(without)]
@@ -90,7 +92,7 @@ def half_width(without: np.ndarray) -> float:
     # When a few units hold most of the variance, the variance itself is less sure.
     kurtosis = count * ((squares / squares.sum()) ** 2).sum()
     freedom = min(count - 1, 2 * count / max(kurtosis - 1, 1e-9))
-    return float(stdtrit(freedom, 0.975) * np.sqrt((count - 1) / count * squares.sum()))
+    return float(stdtrit(freedom, 1 - risk / 2) * np.sqrt((count - 1) / count * squares.sum()))
 
 
 def _bounded_interval(

@@ -1,0 +1,198 @@
+"""Judging the candidates of a comparison against each other."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from holdwater.api.describing import describe_split
+from holdwater.api.fit import scored_stack
+from holdwater.api.regression import regression_of, remarks
+from holdwater.api.testing import predict_sealed, score_against_baseline, score_sealed
+from holdwater.api.vetting import Vetted, check_held_rows
+from holdwater.checks.small_test import find_small_test
+from holdwater.engine.runner import Runner
+from holdwater.ensemble.bench import Bench
+from holdwater.ensemble.build import Built, refitted
+from holdwater.ensemble.stack import BASELINE_NAME
+from holdwater.errors import HoldwaterError, counted, listed
+from holdwater.findings import Finding, worst_first
+from holdwater.learners.member import BASELINE
+from holdwater.scoring.comparison import Standings
+from holdwater.scoring.intervals import Judge
+from holdwater.splitting.values import Units
+from holdwater.summary import CompareSummary, Contender, Provenance, Regression, Score
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    vetted: Vetted
+    names: list[str]
+    built: Mapping[str, Built]
+    outside: Mapping[str, np.ndarray]
+    skipped: Mapping[str, str]
+
+    def alone(self, name: str) -> tuple[Vetted, Built]:
+        """A formula's model asks for its own columns and no others."""
+        built = self.built[name]
+        formula = built.bench.candidates[name].learner.parameters.get("parsed")
+        if formula is None:
+            return self.vetted, built
+        vetted = self.vetted.only(formula.columns)
+        return vetted, replace(built, bench=replace(built.bench, data=vetted.main[1]))
+
+
+def judge_contest(
+    contest: Contest, made: Provenance, on_all: bool, runner: Runner
+) -> CompareSummary:
+    vetted, study = contest.vetted, contest.vetted.study
+    target, scorer = study.rows.target, study.rows.scorer
+    assert target is not None
+    judge, predicted, baseline, notes = _common_ground(contest, runner)
+    names = list(predicted)
+    shown = [_shown(contest, name, predicted[name]) for name in names]
+    jackknives = runner.here().map(lambda _, each: judge.jackknife(each), None, shown, "Ranking")
+    standings = Standings.of(judge, jackknives)
+    table = tuple(_contender(contest, name, names, standings) for name in contest.names)
+    winner = names[standings.best]
+    findings, checked = check_held_rows(vetted)
+    if len(study.split.main.test) and winner in contest.built:
+        score, seen = _sealed_score(contest, winner, runner)
+    else:
+        score, best = standings.unflattered(), standings.best
+        seen = score_against_baseline(judge, predicted[winner], shown[best], baseline)[2]
+        seen += find_small_test(judge.units, judge.truth, target.classes)
+    regressions = tuple(_regression(contest, name, on_all, runner) for name in contest.names)
+    for said, found in map(remarks, regressions):
+        notes, findings = notes + said, findings + found
+    if len({each.n for each in regressions if each}) > 1:
+        notes.append("The formulas were fitted to different rows, so AIC and BIC do not compare.")
+    notes += [f"Skipped {name}: {why}." for name, why in contest.skipped.items()]
+    return CompareSummary(
+        source=study.rows.name,
+        rows=study.rule.rows,
+        task=target.task,
+        target=target.name,
+        metric=scorer.name,
+        greater_is_better=scorer.greater_is_better,
+        split=describe_split(study),
+        table=table,
+        best=contest.names.index(winner),
+        tied=tuple(at for at, each in enumerate(table) if each.tied),
+        test_score=score,
+        advice=_advice(table, regressions, contest.names.index(winner)),
+        regressions=regressions,
+        findings=worst_first({(f.code, f.message): f for f in findings + seen}.values()),
+        checked=tuple(dict.fromkeys([*checked, "small-test", "no-gain"])),
+        notes=(*vetted.notes, *notes),
+        provenance=made,
+    )
+
+
+def _common_ground(
+    contest: Contest, runner: Runner
+) -> tuple[Judge, dict[str, np.ndarray], np.ndarray, list[str]]:
+    """Each fold's predictions end to end, on the rows that every candidate can predict.
+
+    Repeats are not averaged first, since that would turn each candidate into a bag of itself.
+    """
+    data, main = contest.vetted.main[1], contest.vetted.study.split.main
+    rows = np.concatenate([fold.scored for fold in main.folds])
+
+    def laid_out(bench: Bench, name: str) -> np.ndarray:
+        parts = bench.candidates[name].predictions
+        return data.goal.natural(np.vstack([parts[at] for at in range(len(main.folds))]))
+
+    predicted = {name: laid_out(built.bench, name) for name, built in contest.built.items()}
+    predicted |= {name: values[main.train[rows]] for name, values in contest.outside.items()}
+    if not predicted:
+        raise HoldwaterError(f"Every candidate failed: {listed(contest.skipped.items())}.")
+    known = ~np.any([np.isnan(each[:, 0]) for each in predicted.values()], axis=0)
+    if not known.any():
+        raise HoldwaterError("No validation row has a prediction from every candidate.")
+    bench = next((built.bench for built in contest.built.values()), Bench(data, main.folds))
+    bench.run({BASELINE_NAME: BASELINE}, runner.here())
+    distinct, repeat = np.unique(rows[known], return_inverse=True)
+    notes = []
+    if lost := np.count_nonzero(np.bincount(rows)) - len(distinct):
+        notes.append(f"Not scored: {counted(lost, 'row')} that some candidate cannot predict.")
+    units, rows = data.rule.take(distinct).units(), rows[known]
+    judge = Judge(
+        contest.vetted.study.rows.scorer,
+        data.target[rows],
+        None if data.weight is None else data.weight[rows],
+        Units(units.name, units.of_row[repeat]),
+        overlapping=len(main.folds) > 1,
+        rows=len(distinct),
+    )
+    predicted = {name: each[known] for name, each in predicted.items()}
+    return judge, predicted, laid_out(bench, BASELINE_NAME)[known], notes
+
+
+def _shown(contest: Contest, name: str, predicted: np.ndarray) -> np.ndarray:
+    """A threshold is applied only if the user set it: one tuned on these rows would flatter."""
+    built = contest.built.get(name) or next(iter(contest.built.values()), None)
+    if built is None or built.design.threshold is None:
+        return predicted
+    return built.stack.decision.shown_to(built.design.scorer, predicted)
+
+
+def _contender(contest: Contest, name: str, names: list[str], standings: Standings) -> Contender:
+    if name not in names:
+        return Contender(name, *[np.nan] * 6, tied=False, verified=True)  # type: ignore[misc]
+    score, (gap, low, high) = (
+        standings.score(names.index(name)),
+        standings.behind(names.index(name)),
+    )
+    verified = name not in contest.outside
+    return Contender(name, score.value, score.low, score.high, gap, low, high, low <= 0, verified)
+
+
+def _sealed_score(contest: Contest, name: str, runner: Runner) -> tuple[Score, list[Finding]]:
+    vetted, built = contest.vetted, contest.built[name]
+    stack = scored_stack(vetted, built, built.stack, True, runner.share(0.5))[0]
+    tested = predict_sealed(vetted, stack, vetted.main[0], vetted.study.split.main.test, runner)
+    score, _, findings = score_sealed(vetted.study.subject, [tested])
+    return score, findings
+
+
+def _regression(contest: Contest, name: str, on_all: bool, runner: Runner) -> Regression | None:
+    built = contest.built.get(name)
+    if built is None or built.stack.layers[0][name].learner.algorithm != "formula":
+        return None
+    runner = replace(runner, until=None)
+    if on_all:
+        stack = refitted(built, built.stack, contest.vetted.whole[1], runner)[0]
+    else:
+        stack = scored_stack(contest.vetted, built, built.stack, False, runner)[0]
+    return regression_of(stack.layers[0][name])
+
+
+def _advice(
+    table: tuple[Contender, ...], regressions: tuple[Regression | None, ...], best: int
+) -> str:
+    def called(at: int) -> str:
+        return f"{table[at].candidate!r}" + ("" if table[at].verified else " (unverified)")
+
+    tied = [at for at, each in enumerate(table) if each.tied]
+    rivals = sum(not np.isnan(each.score) for each in table) - 1
+    if not rivals:
+        return f"There is nothing to compare {called(best)} with."
+    if len(tied) <= 1:
+        others = "the other" if rivals == 1 else "each of the others"
+        return f"Use {called(best)}: it is better than {others} by more than chance explains."
+
+    def complexity(at: int) -> tuple[bool, float, float]:
+        regression = regressions[at]
+        terms = len(regression.terms) if regression else np.inf
+        return not table[at].verified, terms, table[at].difference
+
+    simplest = min(tied, key=complexity)
+    if simplest == best:
+        rest = (
+            called(next(at for at in tied if at != best))
+            if len(tied) == 2
+            else f"{len(tied) - 1} others"
+        )
+        return f"Use {called(best)}, although its lead over {rest} could be chance."
+    return f"Use {called(simplest)}: it is simpler, and the lead of {called(best)} could be chance."

@@ -1,0 +1,117 @@
+"""Holdwater as scikit-learn estimators."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from holdwater.api.fit import fit_as_given
+from holdwater.data.reading import read_table
+from holdwater.errors import HoldwaterError
+
+EXTRAS = {"sample_weight": "weight", "groups": "group"}
+
+
+class Stacker(BaseEstimator):
+    """Fits on all the rows and columns that it is given: the caller does the testing and auditing.
+
+    `fit` also takes `sample_weight` and `groups`. The fitted Model is `model_`.
+    """
+
+    def __init__(
+        self,
+        layers: Any = None,
+        *,
+        metric: Any = None,
+        folds: int | None = None,
+        repeats: int | None = None,
+        time: str | None = None,
+        group: str | None = None,
+        min_count: int | None = None,
+        time_limit: Any = None,
+        train_on_all: bool = True,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> None:
+        self.layers = layers
+        self.metric = metric
+        self.folds = folds
+        self.repeats = repeats
+        self.time = time
+        self.group = group
+        self.min_count = min_count
+        self.time_limit = time_limit
+        self.train_on_all = train_on_all
+        self.seed = seed
+        self.threads = threads
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _table(self, X: Any, reset: bool) -> Any:
+        """A frame keeps its column types; anything else must be numbers."""
+        named = hasattr(X, "columns")
+        options = {} if named else {"ensure_all_finite": False, "ensure_min_samples": 1 + reset}
+        frame = read_table(
+            validate_data(self, X, reset=reset, skip_check_array=named, **options)
+        ).frame
+        if reset:
+            self._columns = frame.columns
+        return frame.rename(dict(zip(frame.columns, self._columns, strict=True)))
+
+    def _target(self, y: Any) -> np.ndarray:
+        return validate_data(self, y=y, reset=False)
+
+    def _fit(self, X: Any, y: np.ndarray, task: str, extras: dict[str, Any]) -> Self:
+        frame = self._table(X, reset=True)
+        given = {
+            key: value for key, value in self.get_params(deep=False).items() if value is not None
+        }
+        given = {"time": False, "group": False, **given, "target": y, "task": task, "test": 0}
+        for key, values in extras.items():
+            if key not in EXTRAS:
+                raise HoldwaterError(f"fit takes sample_weight and groups, not {key!r}.")
+            if values is not None:
+                column = read_table(column_or_1d(values)[:, None]).frame.to_series()
+                if len(column) != frame.height:
+                    raise HoldwaterError(f"{key} needs one value for each of {frame.height} rows.")
+                given[EXTRAS[key]] = f"({key})"
+                frame = frame.with_columns(column.alias(f"({key})"))
+        self.model_ = fit_as_given(frame, given, audited=False)
+        return self
+
+
+class Classifier(ClassifierMixin, Stacker):
+    def fit(self, X: Any, y: Any, **extras: Any) -> Self:
+        y = self._target(y)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise HoldwaterError("y holds only one class, so there is nothing to learn.")
+        return self._fit(X, codes, "classification", extras)
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        codes = self.model_.predict(self._table(X, reset=False))
+        return self.classes_[codes]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        seen = self.model_.predict_proba(self._table(X, reset=False))
+        # A class whose rows all had no weight is unknown to the model.
+        chances = np.zeros((len(seen), len(self.classes_)))
+        chances[:, self.model_.classes_] = seen
+        return chances
+
+
+class Regressor(RegressorMixin, Stacker):
+    def fit(self, X: Any, y: Any, **extras: Any) -> Self:
+        return self._fit(X, self._target(y).astype(float), "regression", extras)
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.model_.predict(self._table(X, reset=False))

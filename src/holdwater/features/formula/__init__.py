@@ -1,0 +1,1 @@
+"""R-style formulas: parsed by formulaic, checked, and evaluated without running their text."""
