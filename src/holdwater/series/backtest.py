@@ -1,0 +1,128 @@
+"""The run itself: choose a blend at earlier origins, test it at later ones, and fit it on all."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from holdwater.engine.job import OUT_OF_TIME
+from holdwater.engine.runner import Runner
+from holdwater.ensemble.blend import blended
+from holdwater.errors import HoldwaterError, listed
+from holdwater.learners.learner import Learner
+from holdwater.series.contract import Forecaster, Lesson
+from holdwater.series.fitting import TOO_SHORT, Round, fit_candidates, forecast_with
+from holdwater.series.judging import Exam
+from holdwater.series.lagged import Lagged
+from holdwater.series.methods import BASELINE
+from holdwater.series.plan import Stage
+from holdwater.series.simple import Naive
+from holdwater.series.spread import MANY, Spread
+
+# Of a stage's time under a limit. The rest is for its forecasts.
+TRAINING_SHARE = 0.6
+
+
+@dataclass(eq=False)
+class Backtest:
+    """Filled in as the stages run. Each Round also holds seasonal naive's forecasts."""
+
+    learners: Mapping[str, Learner]
+    lesson: Lesson
+    rounds: dict[str, Round] = field(default_factory=dict)
+    weights: dict[str, float] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def blend(self, stage: str) -> np.ndarray:
+        return blended(self.rounds[stage].forecasts, self.weights)
+
+    def seconds(self, name: str) -> float:
+        return sum(each.seconds.get(name, 0) for each in self.rounds.values())
+
+    @property
+    def members(self) -> dict[str, Forecaster]:
+        """Those with a weight, and any whose coefficients may be asked for."""
+        final = self.rounds["final"].members.items()
+        return {n: each for n, each in final if n in self.weights or isinstance(each, Lagged)}
+
+    def run(self, name: str, stage: Stage, names: list[str], runner: Runner, fit: bool) -> None:
+        panel = self.lesson.panel
+        earlier = next(reversed(self.rounds.values()), Round()).members
+        earlier = {
+            each: member for each, member in earlier.items() if not isinstance(member, Naive)
+        }
+        learners = {each: self.learners[each] for each in names if each != BASELINE}
+        if fit:
+            lesson = replace(self.lesson, cut=stage.cut)
+            done = fit_candidates(learners, lesson, earlier, runner.share(TRAINING_SHARE))
+        else:
+            last = next(reversed(self.rounds.values())).members
+            done = Round({each: last[each] for each in learners})
+        for each, why in list(done.failed.items()):
+            if why == OUT_OF_TIME and each in earlier:
+                done.members[each] = earlier[each]
+                self.notes.append(f"There was no time to refit {each}; its earlier fit stands in.")
+            elif why == TOO_SHORT and name != "final":
+                done.members[each] = Naive(panel.season)
+                self.notes.append(
+                    f"The history before the {name} origins is too short to train {each}, so "
+                    "seasonal naive stands in for it there."
+                )
+            else:
+                continue
+            del done.failed[each]
+        done = forecast_with(done, panel, stage.origins, runner)
+        baseline = Round({BASELINE: Naive(panel.season)})
+        baseline = forecast_with(baseline, panel, stage.origins, runner.here())
+        done.members |= baseline.members
+        done.forecasts |= baseline.forecasts
+        self.rounds[name] = done
+        self.skipped |= done.failed
+        if done.cut_short:
+            self.notes.append(f"The time limit cut the training of {listed(done.cut_short)} short.")
+
+    def check_survivors(self) -> None:
+        """Seasonal naive stands in for candidates that ran out of time, but not for failures."""
+        if set(self.learners) <= set(self.skipped) and OUT_OF_TIME not in self.skipped.values():
+            lines = "".join(f"\n  {name}: {why}." for name, why in self.skipped.items())
+            raise HoldwaterError(f"Every candidate failed:{lines}")
+
+
+def run_backtest(
+    learners: Mapping[str, Learner],
+    lesson: Lesson,
+    valid: Exam,
+    test: Exam | None,
+    on_all: bool,
+    runner: Runner,
+) -> Backtest:
+    run = Backtest(learners, lesson)
+    run.run("validation", valid.stage, list(learners), runner.share(0.45 if test else 0.6), True)
+    run.check_survivors()
+    first = run.rounds["validation"]
+    offered = {name: first.forecasts[name] for name in learners if name in first.forecasts}
+    run.weights = valid.weights(offered) if offered else {BASELINE: 1.0}
+    # Small and quick, and a user who named one may want its coefficients whatever its weight.
+    kept = [n for n, each in first.members.items() if n in run.weights or isinstance(each, Lagged)]
+    if test:
+        run.run("test", test.stage, kept, runner.share(0.5), True)
+    kept = [name for name in kept if name not in run.skipped]
+    run.run("final", Stage.final(lesson.panel), kept, runner, on_all)
+    run.check_survivors()
+    left = {name: share for name, share in run.weights.items() if name not in run.skipped}
+    run.weights = {name: share / sum(left.values()) for name, share in left.items()}
+    run.weights = run.weights or {BASELINE: 1.0}
+    return run
+
+
+def final_spread(run: Backtest, valid: Exam, test: Exam | None) -> Spread:
+    """From the latest errors, joined by the earlier ones where those alone are few."""
+    exams = {"test": test, "validation": valid} if test else {"validation": valid}
+    errors, sizes, independent = [], [], 0.0
+    for name, exam in exams.items():
+        if exam and independent < MANY:
+            errors.append(exam.truth - run.blend(name))
+            sizes.append(exam.sizes)
+            independent += exam.stage.independent(exam.panel.horizon)
+    return Spread.of(np.vstack(errors), np.vstack(sizes), independent)

@@ -1,0 +1,122 @@
+"""Rolling origins: earlier ones to choose the blend, and later ones to test it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from holdwater.errors import HoldwaterError
+from holdwater.series.grid import Grid
+from holdwater.series.panel import Origins, Panel
+from holdwater.splitting.values import Units
+
+WANTED_ORIGINS = 1_000
+# Of the usual series' length, for each of the two sets, unless one horizon needs more.
+USUAL_SHARE = 0.2
+MOST_FORECASTS = 50_000_000
+FEWEST_SERIES_AS_UNITS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """Models learn from each series' first `cut` steps, and forecast values before step `end`."""
+
+    cut: np.ndarray
+    end: np.ndarray
+    origins: Origins
+    # How many steps each origin lies after the cut-off.
+    offsets: np.ndarray
+
+    @classmethod
+    def final(cls, panel: Panel) -> "Stage":
+        return cls(panel.lengths, panel.lengths, panel.ends, np.zeros(len(panel), int))
+
+    @property
+    def span(self) -> int:
+        """How many steps it covers."""
+        return int((self.end[self.origins.series] - self.origins.known + self.offsets).max())
+
+    def independent(self, horizon: int) -> float:
+        """How many forecasts it holds that share no value."""
+        periods = min(max(self.span / horizon, 1), len(np.unique(self.offsets)))
+        return len(np.unique(self.origins.series)) * periods
+
+    def units(self, origin: np.ndarray, step: np.ndarray, horizon: int) -> Units:
+        """What an interval resamples: series if there are enough, and else blocks of time."""
+        series = np.unique(self.origins.series[origin], return_inverse=True)[1]
+        if series.max() + 1 >= FEWEST_SERIES_AS_UNITS:
+            return Units("series", series)
+        blocks = (self.offsets[origin] + step) * np.clip(self.span // horizon, 3, 20) // self.span
+        return Units("time blocks", np.unique(blocks, return_inverse=True)[1])
+
+
+@dataclass(frozen=True)
+class From:
+    """The grid position from which every step is an origin."""
+
+    position: int
+
+
+def plan_stages(
+    panel: Panel,
+    grid: Grid,
+    valid: float | From | None,
+    test: float | From | None,
+    folds: int | None,
+) -> tuple[Stage, Stage | None]:
+    """The validation stage and the test stage. A float is a share of the usual length."""
+    end = panel.lengths
+    if grid.dated:
+        # One series that runs on after the others must not leave them out of the backtest.
+        last = np.quantile(panel.first + panel.lengths * grid.every, 0.9, method="higher")
+        end = _steps_before(panel, grid, int(last))
+    if end.max() < 3:
+        raise HoldwaterError(
+            f"The longest series has only {end.max()} values, and a backtest needs at least 3."
+        )
+    lengths = np.minimum(end, panel.lengths)
+    usual, count = np.median(lengths[lengths > 0]), folds or -(-WANTED_ORIGINS // len(panel))
+    span = min(count * panel.horizon, max(panel.horizon, usual * (0.33 if folds else USUAL_SHARE)))
+    span = int(max(min(span, lengths.max() // 3), 1))
+    stages: dict[str, Stage] = {}
+    for name, cut in (("test", test), ("valid", valid)):
+        if cut == 0 and name == "test":
+            continue
+        if isinstance(cut, From):
+            begin = _steps_before(panel, grid, cut.position)
+            end = panel.lengths if name == "test" else end
+            offsets = np.arange(np.clip((end - begin).max(), 0, MOST_FORECASTS))
+        else:
+            room = np.minimum(end, panel.lengths).max()
+            steps = max(min(span, room // 2) if cut is None else round(cut * usual), 1)
+            begin = end - steps
+            offsets = np.unique(np.linspace(0, max(steps - panel.horizon, 0), count).astype(int))
+        stages[name], end = _stage(panel, begin, end, offsets, name), begin
+    return stages["valid"], stages.get("test")
+
+
+def _steps_before(panel: Panel, grid: Grid, position: int) -> np.ndarray:
+    return -((panel.first - position) // grid.every)
+
+
+def _stage(
+    panel: Panel, begin: np.ndarray, end: np.ndarray, offsets: np.ndarray, name: str
+) -> Stage:
+    if len(panel) * len(offsets) * panel.horizon > MOST_FORECASTS and len(offsets) > 1:
+        raise HoldwaterError(
+            f"That {name} set needs over {MOST_FORECASTS:,} forecasts. Begin it later, or give "
+            "it as a share, which spaces the origins out."
+        )
+    cut, end = np.clip(begin, 0, panel.lengths), np.clip(end, 0, panel.lengths)
+    known = begin[:, None] + offsets
+    # A forecast from a value or two would say little about those from the whole history.
+    least = np.clip(cut.max(), 1, 4)
+    series, at = np.nonzero((known >= least) & (known < end[:, None]) & cut.any())
+    origins = Origins(series, known[series, at])
+    observed = ~np.isnan(panel.truth(origins, end)).all(axis=1)
+    if not observed.any():
+        raise HoldwaterError(
+            f"The {name} set leaves no values to "
+            + ("score. Begin it earlier" if cut.any() else "learn from. Begin test later")
+            + ", or let it be chosen."
+        )
+    return Stage(cut, end, origins.take(observed), offsets[at][observed])

@@ -1,0 +1,37 @@
+"""Forecasts as tables, under the user's own column names."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from holdwater.series.panel import Origins
+from holdwater.series.reading import History
+from holdwater.series.spread import Spread, movement
+
+
+def forecast_table(
+    history: History, forecasts: np.ndarray, spread: Spread, level: float, chances: Sequence[float]
+) -> pl.DataFrame:
+    panel = history.panel
+    given = (forecasts, movement(panel, panel.ends), panel.floor(panel.ends))
+    low, high = spread.interval(*given, level)
+    columns = {"forecast": forecasts, "low": low, "high": high}
+    columns |= zip(
+        (f"q{each:g}" for each in chances), spread.quantiles(*given, chances), strict=True
+    )
+    return long_table(history, panel.ends, columns)
+
+
+def long_table(
+    history: History, origins: Origins, columns: Mapping[str, np.ndarray]
+) -> pl.DataFrame:
+    """A row per origin and step: the ids, the time, and then the columns."""
+    panel, layout = history.panel, history.layout
+    steps = origins.known[:, None] + np.arange(panel.horizon)
+    times = layout.stamps((panel.first[origins.series, None] + steps * layout.grid.every).ravel())
+    ids = [each.gather(np.repeat(origins.series, panel.horizon)) for each in history.ids]
+    taken = (*layout.ids, layout.time)
+    # A time column may well be called "step".
+    values = [pl.Series(n + "_" * (n in taken), each.ravel()) for n, each in columns.items()]
+    return pl.DataFrame([*ids, times, *values])
