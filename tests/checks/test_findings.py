@@ -148,9 +148,7 @@ def test_drift_and_the_gap_that_it_opens():
 
 
 def test_a_small_test_set_and_a_memorising_model():
-    found = codes(
-        hw.fit(table(), "y", test=0.05, layers=[[hw.Learner("extra_trees", n_estimators=9)]])
-    )
+    found = codes(hw.fit(table(), "y", test=0.05, layers=[[hw.Learner("knn", weights="distance")]]))
     assert (found["small-test"].severity, found["overfit-gap"].severity) == ("doubt", "note")
 
 

@@ -164,7 +164,7 @@ def test_a_layer_that_truly_helps_is_kept():
     x = np.random.default_rng(0).normal(size=(800, 2))
     layers = ({"line": hw.Learner("linear")}, {"trees": TREES})
     design = Design(scorer_for("rmse", "regression"))
-    assert layer_wins(plain_training(x, x.sum(axis=1) ** 3), layers, design, Runner(2))
+    assert layer_wins(plain_training(x, np.tanh(3 * x.sum(axis=1))), layers, design, Runner(2))
 
 
 def test_k5_weights_reach_the_score_and_zero_is_a_dropped_row():

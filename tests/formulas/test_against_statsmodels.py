@@ -18,7 +18,7 @@ TERMS = [
 
 
 def frame_of(seed, task="regression"):
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(seed + 1_000)
     frame = grouped(40, 10, seed=seed).with_columns(
         size=random.lognormal(size=400), k=random.integers(3, size=400), w=random.gamma(2, size=400)
     )

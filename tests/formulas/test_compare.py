@@ -109,8 +109,9 @@ def test_f4_the_same_rows_on_the_scale_of_y():
 
 @pytest.mark.parametrize(
     "term",
-    ["open('{path}', 'w')", "I(open('{path}', 'w'))", "a.__class__", "I(a.real)", "np.save('{path}', a)",
-     "{{[x for x in a]}}", "I((lambda: 1)())", "C(a, open('{path}', 'w'))", "I(a[0])", "log(a, out=a)"],
+    ["open('{path}', 'w')", "I(open('{path}', 'w'))", "a.__class__", "I(a.real)", "I(a[0])",
+     "np.save('{path}', a)", "{{[x for x in a]}}", "I((lambda: 1)())", "log(a, out=a)",
+     "C(a, open('{path}', 'w'))"],
 )  # fmt: skip
 def test_f5_anything_undocumented_is_refused_unevaluated(term, tmp_path):
     with pytest.raises(hw.HoldwaterError):

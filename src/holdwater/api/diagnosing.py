@@ -156,7 +156,7 @@ def _crossed_coverage(vetted: Vetted, held: Held, runner: Runner) -> dict[str, A
     data, tried = vetted.training(held.rows, vetted.main[0]), []
     centre = data.goal.working(held.predicted)
     for fold in held.rule.folds(3, data.seed):
-        spread = learn_spread(data.take(fold.train), centre[fold.train], runner)
+        spread = learn_spread(data, fold.train, centre[fold.train], runner)
         tried.append((held.take(fold.scored).sample(COVERAGE_ROWS), spread))
     if (coverage := _coverage(vetted, tried)) is None:
         raise HoldwaterError("too few rows")

@@ -90,8 +90,10 @@ class Classifier(ClassifierMixin, Stacker):
         y = self._target(y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise HoldwaterError("y holds only one class, so there is nothing to learn.")
+        weight = extras.get("sample_weight")
+        heard = codes if np.shape(weight) != codes.shape else codes[np.asarray(weight) != 0]
+        if len(np.unique(heard)) < 2:
+            raise HoldwaterError("y holds only one class among rows whose sample_weight is not 0.")
         return self._fit(X, codes, "classification", extras)
 
     def predict(self, X: Any) -> np.ndarray:

@@ -6,6 +6,8 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any
 
+import polars as pl
+
 from holdwater.api.candidates import bind_candidates
 from holdwater.api.explaining import diagnose
 from holdwater.api.fitted import Fitted, kept_options, out_of_fold_table
@@ -14,21 +16,26 @@ from holdwater.api.options import SHARED, Options, parse_options, with_recipe
 from holdwater.api.rows import listed_columns, load_rows, main_table
 from holdwater.api.running import provenance, running, tell
 from holdwater.api.study import make_study
-from holdwater.api.summarising import summarise
+from holdwater.api.summarising import summarise, with_final_remarks
 from holdwater.api.testing import Tested, predict_sealed
 from holdwater.api.vetting import Vetted, vet
 from holdwater.checks.shared_rows import SeenRows, row_hashes
+from holdwater.data.memory import machine_memory
+from holdwater.data.parquet import parquet_parts, scan_file
 from holdwater.data.table import Table
 from holdwater.data.writing import check_output
+from holdwater.engine.cluster import Cluster
 from holdwater.engine.fingerprint import fingerprint
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.build import Built, Design, refitted
 from holdwater.ensemble.search import build
 from holdwater.ensemble.spread import learn_spread
 from holdwater.ensemble.stack import Stack
-from holdwater.errors import HoldwaterError, listed
+from holdwater.errors import HoldwaterError
 from holdwater.features.formula.parsing import target_of
 
+# The cells, their encodings and a fold's copy of those.
+WORKING_BYTES_PER_CELL = 48
 FIT_OPTIONS = (*SHARED, "out", "report")
 
 
@@ -60,13 +67,18 @@ def fit_as_given(
     check_output(given.get("out"), *inputs)
     check_output(given.get("report"), *inputs, given.get("out"))
     with running(options) as runner:
-        vetted, design = prepare(data, options, runner, audited)
-        design, split = replace(design, weights=weights), vetted.study.split
-        tests = _nested_tests(vetted, design, runner)
-        # The rest is for the refits, of which a dated model needs two.
-        share = 0.62 if vetted.study.rule.time is None else 0.5
-        built = build(vetted.main[1], split.main.folds, design, runner.share(share))
-        model = complete(vetted, built, tests, given, runner, started)
+        if runner.cluster and (cells := _too_large(data, runner.cluster)):
+            from holdwater.api.partitioned import fit_partitioned
+
+            model = fit_partitioned(data, cells, given, runner, started)
+        else:
+            vetted, design = prepare(data, options, runner, audited)
+            design = replace(design, weights=weights)
+            tests = _nested_tests(vetted, design, runner)
+            # The rest is for the refits, of which a dated model needs two.
+            share = runner.share(0.62 if vetted.study.rule.time is None else 0.5)
+            built = build(vetted.main[1], vetted.study.split.main.folds, design, share)
+            model = complete(vetted, built, tests, given, runner, started)
     if audited:
         tell(model.summary.notes, model.summary.findings)
     if given.get("out"):
@@ -74,6 +86,14 @@ def fit_as_given(
     if given.get("report"):
         model.report(given["report"])
     return model
+
+
+def _too_large(data: Any, cluster: Cluster) -> int:
+    """The cells of a Parquet table that this machine or a worker cannot hold, and otherwise 0."""
+    parts = parquet_parts(data) if isinstance(data, str | PathLike) else []
+    scans = [scan_file(part) for part in parts]
+    cells = sum(len(s.collect_schema()) * s.select(pl.len()).collect().item() for s in scans)
+    return cells if cells * WORKING_BYTES_PER_CELL > min(machine_memory(), cluster.memory) else 0
 
 
 def prepare(
@@ -149,9 +169,7 @@ def complete(
     if on_all:
         layout, data = vetted.whole
         stack, late = refitted(built, stack, data, runner.share(0.95))
-    if late:
-        note = f"{listed(late)} could not be refitted, for time or an error; earlier fits stand in."
-        summary = replace(summary, notes=(*summary.notes, note))
+    summary = with_final_remarks(summary, stack, late)
     summary = replace(summary, provenance=replace(made, seconds=time.monotonic() - started))
     assert study.rows.target is not None
     roles = {"time": study.time, "group": study.group, "weight": given.get("weight")}

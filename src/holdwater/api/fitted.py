@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from holdwater.api.cuts import parse_cut
 from holdwater.api.study import Study
 from holdwater.checks.drift import Profile
 from holdwater.checks.shared_rows import SeenRows
@@ -54,9 +55,8 @@ class Fitted(Stored):
 
 def kept_options(given: Mapping[str, Any]) -> dict[str, Any]:
     kept = {key: given[key] for key in KEPT_OPTIONS if key in given}
-    kept |= {
-        key: given[key] for key in ("test", "valid") if isinstance(given.get(key), int | float)
-    }
+    cuts = {key: parse_cut(key, given.get(key)) for key in ("test", "valid")}
+    kept |= {key: cut for key, cut in cuts.items() if isinstance(cut, float)}
     if hasattr(kept.get("gap"), "total_seconds"):
         kept["gap"] = f"{kept['gap'].total_seconds():f}s"
     if isinstance(kept.get("trust"), set | frozenset):

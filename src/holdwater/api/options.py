@@ -14,6 +14,7 @@ from holdwater.learners.learner import Learner
 from holdwater.scoring.metrics import Metric
 
 READ_OPTIONS = tuple(each.name for each in fields(ReadOptions))
+PATH_OPTIONS = ("out", "report", "cache")
 RUN_OPTIONS = ("seed", "threads", "time_limit", "cache", "dask")
 SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 MOST_FOLDS = 1_000
@@ -59,7 +60,9 @@ def with_recipe(given: Mapping[str, Any], known: Collection[str]) -> dict[str, A
     options = {key: value for key, value in given.items() if value is not None}
     if "recipe" in options:
         options = read_recipe(options.pop("recipe")) | options
-    for key in options:
+    for key, value in options.items():
+        if key in PATH_OPTIONS and not isinstance(value, str | PathLike):
+            raise HoldwaterError(f"{key} is a path, not {value!r}.")
         if key not in known:
             raise HoldwaterError(f"No option {key!r} here. {did_you_mean(key, known)}")
     return options
@@ -71,8 +74,6 @@ def parse_options(given: Mapping[str, Any]) -> Options:
     options = Options(**ours, read=read_options(given))
     if not isinstance(options.train_on_all, bool):
         raise HoldwaterError(f"train_on_all is true or false, not {options.train_on_all!r}.")
-    if options.cache is not None and not isinstance(options.cache, str | PathLike):
-        raise HoldwaterError(f"cache is a folder's path, not {options.cache!r}.")
     return replace(
         options,
         folds=_count_or_column("folds", options.folds, 2),

@@ -1,7 +1,7 @@
 """From new rows, a batch at a time, to predictions."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,10 +33,11 @@ class Batch:
 def predicted_batches(
     fitted: Fitted, data: Any, read: ReadOptions, candidate: str | None = None
 ) -> Iterator[Batch]:
+    """`data` may also be a generator of tables."""
     unseen: Counter[str] = Counter()
     notes: dict[str, None] = {}
     blank = 0
-    for table in read_batches(data, read):
+    for table in data if isinstance(data, Generator) else read_batches(data, read):
         typed = fitted.input_schema.apply(table)
         inputs = fitted.layout.inputs(typed.frame)
         predicted = _predict(fitted, inputs, candidate)

@@ -1,6 +1,7 @@
 """Gathering a finished run into a Summary."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from holdwater.api.describing import describe_split
 from holdwater.api.regression import regression_of, remarks
@@ -13,8 +14,8 @@ from holdwater.engine.runner import Runner
 from holdwater.ensemble.build import Built
 from holdwater.ensemble.leaderboard import rank, versus
 from holdwater.ensemble.search import NO_GAIN
-from holdwater.ensemble.stack import BASELINE_NAME
-from holdwater.errors import HoldwaterError, counted
+from holdwater.ensemble.stack import BASELINE_NAME, Stack
+from holdwater.errors import HoldwaterError, counted, listed
 from holdwater.findings import worst_first
 from holdwater.summary import Provenance, Summary
 
@@ -32,9 +33,6 @@ def summarise(
     skipped = {name: why for layer in built.layers for name, why in layer.skipped.items()}
     notes = [*vetted.notes, *(note for layer in built.layers for note in layer.notes)]
     notes += [f"Skipped {name}: {why}." for name, why in skipped.items() if why != NO_GAIN]
-    for layer in built.layers:
-        for said, found in (remarks(regression_of(slot)) for slot in layer.slots.values()):
-            notes, findings = notes + said, findings + found
     score = baseline = None
     if tests:
         sealed = sum(len(trial.test) for trial in study.split.tested)
@@ -73,3 +71,16 @@ def summarise(
         skipped=skipped,
         provenance=made,
     )
+
+
+def with_final_remarks(summary: Summary, stack: Stack, late: Sequence[str]) -> Summary:
+    """What only the final fits can say. `late` names the candidates that were not refitted."""
+    notes, findings = list(summary.notes), list(summary.findings)
+    if late:
+        notes.append(
+            f"{listed(late)} could not be refitted, for time or an error; earlier fits stand in."
+        )
+    for layer in stack.layers:
+        for said, found in (remarks(regression_of(slot)) for slot in layer.values()):
+            notes, findings = notes + said, findings + found
+    return replace(summary, notes=tuple(notes), findings=worst_first(findings))

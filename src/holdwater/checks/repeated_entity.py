@@ -49,7 +49,7 @@ def find_entity(
 ) -> tuple[str | None, list[Finding]]:
     """The column to split by, if any, and what to tell the user."""
     discrete = _repeated_columns(subject.without(exempt), time)
-    named = [name for name in discrete if _names_an_individual(name)]
+    named = [name for name in discrete if names_an_individual(name)]
     for name in sorted(named, key=discrete.__getitem__):
         # A few repeats in a dated table, such as a machine sold twice, do not make it a panel.
         if time is None or discrete[name] <= len(subject) / 2 or _fall(subject, name) > 0.25:
@@ -84,7 +84,7 @@ def _repeated_columns(subject: Subject, time: str | None) -> dict[str, int]:
     return found
 
 
-def _names_an_individual(name: str) -> bool:
+def names_an_individual(name: str) -> bool:
     words = set(words_of(name))
     named = bool(words & INDIVIDUALS) and words <= INDIVIDUALS | ID_WORDS | {"name", "code"}
     return named or words == {"id"}

@@ -47,8 +47,10 @@ def _follows_target(subject: Subject, name: str, order: np.ndarray) -> bool:
         return explained_by(levels, subject.outputs[order]) > 1 - TOLERANCE and len(sizes) <= (
             2 * len(np.unique(target))
         )
-    ranked = ranks(values)
-    if not subject.goal.classes and np.corrcoef(ranked, ranks(target))[0, 1] ** 2 > 1 - TOLERANCE:
+    ranked, values = ranks(values), values / np.abs(values).max()
+    if subject.goal.classes:
+        return explained_by(target, values[:, None]) > 1 - TOLERANCE
+    if np.corrcoef(ranked, ranks(target))[0, 1] ** 2 > 1 - TOLERANCE:
         return True
     return (
         min(np.mean(np.diff(each) ** 2) / (2 * each.var()) for each in (values, ranked)) < TOLERANCE

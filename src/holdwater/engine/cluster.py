@@ -29,6 +29,12 @@ class Cluster:
     def threads(self) -> int:
         return max(sum(self.client.nthreads().values()), 1)
 
+    @property
+    def memory(self) -> float:
+        """The smallest worker's limit, in bytes."""
+        workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
+        return min(worker["memory_limit"] or float("inf") for worker in workers)
+
     def map(
         self, function: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any]
     ) -> Iterator[tuple[int, Any]]:

@@ -27,3 +27,10 @@ def further(data: Training, best: Learner) -> dict[str, Learner]:
 def second_layer(data: Training) -> dict[str, Learner]:
     top = Learner("lightgbm", original=True, num_leaves=8, learning_rate=0.03, linear_start=True)
     return {"stacked_lightgbm": top, "stacked_linear": Learner("linear")}
+
+
+# For a table that is spread over a cluster, where only LightGBM can train.
+SPREADABLE = {
+    "lightgbm": Learner("lightgbm", learning_rate=0.1),
+    "lightgbm_deep": Learner("lightgbm", learning_rate=0.1, num_leaves=127, colsample_bytree=0.7),
+}

@@ -18,7 +18,8 @@ FEWEST_ROWS_TO_MODEL = 100
 ERROR_MODEL = Learner(
     "lightgbm",
     n_estimators=30,
-    learning_rate=0.1,
+    learning_rate=0.12,
+    colsample_bytree=0.9,
     num_leaves=6,
     min_child_samples=30,
     max_bin=31,

@@ -7,9 +7,9 @@ import numpy as np
 
 from holdwater.features.categories import Levels
 from holdwater.features.engineered import crossed_keys, learn_arithmetic
-from holdwater.features.inputs import Inputs
+from holdwater.features.inputs import FLOAT32_SAFE, Inputs
 from holdwater.features.means import category_keys, learn_means
-from holdwater.features.numbers import FLOAT32_SAFE, Fill, Numbers, Pieces, Scale, varying
+from holdwater.features.numbers import Fill, Numbers, Pieces, Scale, varying
 from holdwater.features.strength import strength_of
 from holdwater.features.text import learn_topics
 from holdwater.features.training import Training

@@ -15,6 +15,7 @@ from holdwater.stored import Stored
 
 MISSING, UNSEEN = 0, -1
 FEW_ROWS = 3_000
+FLOAT32_SAFE = 1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,8 +144,9 @@ class Layout(Stored):
             for column, (name, levels) in zip(codes, self.categories.items(), strict=True)
             if name in self.framed
         }
+        matrix = _side_by_side(numbers, frame.height, np.float64)
         return Inputs(
-            numbers=_side_by_side(numbers, frame.height, np.float64),
+            numbers=np.clip(matrix, -FLOAT32_SAFE, FLOAT32_SAFE, out=matrix),
             codes=_side_by_side(codes, frame.height, np.int32),
             words=tuple(lexicon.count(frame[name]) for name, lexicon in self.texts.items()),
             frame=pl.DataFrame([respelt.get(name, frame[name]) for name in self.framed]),

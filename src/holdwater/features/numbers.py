@@ -11,7 +11,6 @@ from holdwater.stored import Stored
 SAMPLE_ROWS = 20_000
 MOST_PIECES = 8
 PIECE_BUDGET = 400
-FLOAT32_SAFE = 1e30
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """What the three boosting libraries share: the rows to stop on, and the stopping itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,13 +30,16 @@ def schedule(problem: Problem) -> Schedule:
     if problem.settings["n_estimators"] is not None:
         return Schedule(int(problem.settings["n_estimators"]), slice(None))
     if "rounds" in problem.found:
-        # More rows support more rounds.
-        growth = (len(problem.train) / problem.found["rows"]) ** 0.5
-        return Schedule(min(int(problem.found["rounds"] * growth) + 1, MOST_ROUNDS), slice(None))
+        return Schedule(rounds_for(len(problem.train), problem.found), slice(None))
     held = problem.train.holdout
     if held is None:
         return Schedule(ROUNDS_WITHOUT_HOLDOUT, slice(None))
     return Schedule(MOST_ROUNDS, held.train, held.scored)
+
+
+def rounds_for(rows: int, found: Mapping[str, float]) -> int:
+    """More rows support more rounds than the folds found."""
+    return min(int(found["rounds"] * min(rows / found["rows"], 9) ** 0.5) + 1, MOST_ROUNDS)
 
 
 def patience(learning_rate: float) -> int:

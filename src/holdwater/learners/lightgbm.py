@@ -80,6 +80,14 @@ def native_settings(problem: Problem) -> dict[str, Any]:
     }
 
 
+def trees_text(booster: Any, rounds: int) -> bytes:
+    """Without the parameters at the end, which name thread counts and machines."""
+    text = booster.model_to_string(num_iteration=rounds)
+    return (
+        text[: text.index("end of trees")] + "end of trees\n\npandas_categorical:null\n"
+    ).encode()
+
+
 def fit(problem: Problem) -> Fit:
     import lightgbm
 
@@ -109,11 +117,8 @@ def fit(problem: Problem) -> Fit:
     rounds = boost(
         problem, plan, rate, lambda _: booster.update(), lambda: booster.eval_valid()[0][2]
     )
-    text = booster.model_to_string(num_iteration=rounds)
-    # The parameters at the end name the thread count, which is no part of the model.
-    text = text[: text.index("end of trees")] + "end of trees\n\npandas_categorical:null\n"
     logistic = bool(problem.train.goal.classes) and start is None
-    return Fit(Trees(text.encode(), centre, spread, logistic), plan.found(rounds))
+    return Fit(Trees(trees_text(booster, rounds), centre, spread, logistic), plan.found(rounds))
 
 
 ALGORITHM = Algorithm(

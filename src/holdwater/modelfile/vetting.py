@@ -12,11 +12,15 @@ from holdwater.learners.trees import LEAF, check_nodes
 
 TREE = "sklearn.tree._tree.Tree"
 HISTOGRAM_TREE = "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"
+SEARCH_TREES = ("sklearn.neighbors._kd_tree.KDTree", "sklearn.neighbors._ball_tree.BallTree")
 # Beyond what skops trusts: plain containers, and trees, whose indices are checked below.
 VETTED = frozenset(
     {
         TREE,
         HISTOGRAM_TREE,
+        *SEARCH_TREES,
+        "sklearn.metrics._dist_metrics.EuclideanDistance64",
+        "sklearn.metrics._dist_metrics.ManhattanDistance64",
         "numpy.dtype",
         "collections.OrderedDict",
         "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
@@ -53,11 +57,23 @@ def _check_trees(estimator: Any) -> None:
             if tree.node_count > tree.capacity:
                 raise ValueError("a tree counts more nodes than it has")
             check_nodes(tree.children_left, tree.children_right, tree.feature, columns or 0)
+        if _full_name(type(owner)) in SEARCH_TREES:
+            _check_search_tree(*owner.get_arrays())
         for predictor in _parts(state.get("_predictors")):
             if _full_name(type(predictor)) == HISTOGRAM_TREE:
                 nodes = predictor.nodes
                 left = np.where(nodes["is_leaf"], LEAF, nodes["left"].astype(int))
                 check_nodes(left, nodes["right"], nodes["feature_idx"], columns or 0)
+
+
+def _check_search_tree(
+    rows: np.ndarray, order: np.ndarray, nodes: np.ndarray, bounds: np.ndarray
+) -> None:
+    ends = np.concatenate([order + 1, nodes["idx_start"] + 1, nodes["idx_end"]])
+    inner = np.flatnonzero(nodes["is_leaf"] == 0)
+    fits = len(order) == len(rows) and bounds.shape[1:] == (len(nodes), rows.shape[1])
+    if not fits or ends.min() < 1 or ends.max() > len(rows) or (2 * inner + 2 >= len(nodes)).any():
+        raise ValueError("a neighbour tree's nodes point outside it")
 
 
 def _parts(root: Any) -> Iterator[Any]:

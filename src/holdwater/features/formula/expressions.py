@@ -64,8 +64,6 @@ def checked_tree(text: str, column: Callable[[str], str], known: Callable[[str],
                 return ("column", column(name)) if known(name) else ("constant", CONSTANTS[name])
             case ast.Name(id=name):
                 return ("column", column(name))
-            case ast.Attribute() if known(name := _dotted(node)):
-                return ("column", column(name))
             case ast.BinOp(left, op, right) if type(op).__name__ in OPERATORS:
                 return (type(op).__name__, (visit(left), visit(right)), {})
             case ast.UnaryOp(op, operand) if type(op).__name__ in OPERATORS:

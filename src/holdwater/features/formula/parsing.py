@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from keyword import iskeyword
 from math import comb
 from typing import Any
 
@@ -18,7 +19,7 @@ MOST_CHARACTERS = 20_000
 MOST_TERMS = 1_000
 # formulaic expands a power by brute force.
 MOST_EXPANSION_STEPS = 100_000
-QUOTED = re.compile(r"""`([^`]*)`|('[^']*'|"[^"]*")|\^""")
+QUOTED = re.compile(r"""`([^`]*)`|('[^']*'|"[^"]*")|(\w[\w.]*)|\^""")
 ALIAS = re.compile(r"_quoted(\d+)_")
 
 
@@ -53,13 +54,15 @@ class Reader:
         self.quoted: list[str] = []
         left, tilde, right = QUOTED.sub(self._replace, text).partition("~")
         self.left, self.right = left.strip(), right.strip()
-        if not (self.left and tilde and self.right):
+        if not (self.left and tilde and self.right) or "~" in self.right:
             raise HoldwaterError(f"Write a formula as 'target ~ a + b', not {text!r}.")
 
     def _replace(self, match: re.Match[str]) -> str:
-        if match[1] is None:
-            return match[2] or "**"
-        self.quoted.append(match[1])
+        # R allows names, such as Sepal.Length or class, that Python's parser does not.
+        awkward = match[3] and ("." in match[3] or iskeyword(match[3])) and match[3][0].isalpha()
+        if match[1] is None and not (awkward and self.knows(match[3])):
+            return match[2] or match[3] or "**"
+        self.quoted.append(match[3] or match[1])
         return f"_quoted{len(self.quoted) - 1}_"
 
     def spelt(self, text: str, quote: str = "") -> str:
@@ -124,7 +127,6 @@ def is_category(tree: Tree, kinds: Mapping[str, str]) -> bool:
 
 
 def _terms(reader: Reader, rest: Sequence[str]) -> list[Any]:
-    from formulaic.errors import FormulaicError
     from formulaic.parser import DefaultFormulaParser
 
     # Every name as the one alias, so that `. - a` finds the `a` that `.` gave.
@@ -147,14 +149,8 @@ def _terms(reader: Reader, rest: Sequence[str]) -> list[Any]:
         return sorted(getattr(terms, "root", terms), key=lambda term: term.degree)
     except HoldwaterError:
         raise
-    except (
-        FormulaicError,
-        SyntaxError,
-        ValueError,
-        TypeError,
-        AttributeError,
-        RecursionError,
-    ) as error:
+    except Exception as error:
+        # formulaic lets many kinds of error through on malformed text.
         reason = reader.spelt(str(error).split("\n")[0], "`")
         raise HoldwaterError(f"Cannot read the formula: {reason}") from error
 
