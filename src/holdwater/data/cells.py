@@ -1,8 +1,11 @@
 """What the parsers of numbers, dates and categories share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
 from holdwater.data.column import Column
@@ -11,6 +14,10 @@ from holdwater.data.marks import BLANK_VALUES
 # Below this many rows, a call into polars costs more than the work that it does.
 FEW_ROWS = 64
 NO_CELLS = pl.Series(dtype=pl.String)
+_ROWS_WORTH_THREADS = 50_000
+_GOLDEN_STEPS = np.arange(FEW_ROWS) * 0.6180339887 % 1
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,14 @@ class Parsed:
     strays: pl.Series  # the cells that were neither values nor missing marks
     notes: tuple[str, ...] = ()
     local: pl.Series | None = None  # wall-clock times, where they differ from the values
+
+
+def each_column(work: Callable[[_In], _Out], columns: Sequence[_In], rows: int) -> list[_Out]:
+    """`work` on every column: on polars' share of the cores if the columns are long."""
+    if rows < _ROWS_WORTH_THREADS:
+        return list(map(work, columns))
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return list(pool.map(work, columns))
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -49,14 +64,6 @@ def unread(cells: pl.Series, values: pl.Series) -> pl.Series:
     return failed.filter(~failed.str.strip_chars().str.to_lowercase().is_in(BLANK_VALUES))
 
 
-def by_distinct(cells: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """`parse(cells)`, with each distinct cell parsed once."""
-    if len(cells) <= FEW_ROWS:
-        return parse(cells)
-    distinct = cells.unique(maintain_order=True)
-    return spread(cells, distinct, parse(distinct))
-
-
 def spread(cells: pl.Series, distinct: pl.Series, values: pl.Series) -> pl.Series:
     """For each cell, the value of its twin among the distinct cells, which are in cell order."""
     if len(distinct) == len(cells):
@@ -64,9 +71,9 @@ def spread(cells: pl.Series, distinct: pl.Series, values: pl.Series) -> pl.Serie
     return cells.replace_strict(distinct, values, default=None, return_dtype=values.dtype)
 
 
-def sample(cells: pl.Series, size: int = FEW_ROWS) -> list[str]:
+def sample(cells: pl.Series) -> list[str]:
     """Filled cells from all over a column, at steps that no regular pattern of rows shares."""
-    filled = cells.drop_nulls()
-    if len(filled) > size:
-        filled = filled.gather([int(len(filled) * (at * 0.6180339887 % 1)) for at in range(size)])
+    filled = cells.drop_nulls() if cells.has_nulls() else cells
+    if len(filled) > FEW_ROWS:
+        filled = filled[(_GOLDEN_STEPS * len(filled)).astype(np.uint32)]
     return filled.to_list()

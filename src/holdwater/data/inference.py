@@ -7,7 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from holdwater.data.categories import describe_category, is_free_text, parse_levels
-from holdwater.data.cells import NO_CELLS, Parsed, as_text, sample
+from holdwater.data.cells import NO_CELLS, Parsed, as_text, each_column, sample
 from holdwater.data.column import Column
 from holdwater.data.dates import mostly_dates, parse_dates
 from holdwater.data.decimals import Candidate, learn_numbers
@@ -25,36 +25,35 @@ def infer_columns(
     table: Table, types: Mapping[str, str], na: Mapping[str, tuple[str, ...]]
 ) -> list[Parsed]:
     """`types` and `na` are keyed by the table's own names."""
-    raw = {cells.name: cells for cells in table.frame.get_columns()}
-    parsed: dict[str, Parsed] = {}
-    notes: dict[str, tuple[str, ...]] = {}
-    candidates = []
-    for name, cells in raw.items():
-        found = _first_look(cells, types.get(name), na.get(name, ()))
-        if isinstance(found, Candidate):
-            candidates.append(found)
-        elif found is not None and (
-            name in types or not len(found.strays) or _has_few_strays(found)
-        ):
-            parsed[name] = found
-        elif found is not None:
-            notes[name] = _near_miss_notes(found)
+    raw, rows = table.frame.get_columns(), table.frame.height
+    looks = each_column(lambda c: _first_look(c, types.get(c.name), na.get(c.name, ())), raw, rows)
     given = {name: DECIMAL_TYPES[kind] for name, kind in types.items() if kind in DECIMAL_TYPES}
-    for numbers in learn_numbers(candidates, given, table.separator):
-        name = numbers.column.name
-        if name in types:
-            parsed[name] = numbers
-        elif not _has_few_strays(numbers):
-            notes[name] = _near_miss_notes(numbers)
-        elif not _is_code(raw[name], numbers.values):
-            parsed[name] = _as_dates_if_named_so(raw[name], numbers)
-    rest = [cells for name, cells in raw.items() if name not in parsed]
-    columns = [
-        _words_column(cells, types.get(cells.name), na.get(cells.name, ())) for cells in rest
-    ]
-    for column, values in zip(columns, parse_levels(rest, columns), strict=True):
-        parsed[column.name] = Parsed(column, values, NO_CELLS, notes.get(column.name, ()))
-    return [parsed[name] for name in raw]
+    candidates = [look for look in looks if isinstance(look, Candidate)]
+    numbers = learn_numbers(candidates, given, table.separator)
+    tried = {p.column.name: p for p in [*looks, *numbers] if isinstance(p, Parsed)}
+
+    def decide(cells: pl.Series) -> Parsed | Column:
+        kind, found = types.get(cells.name), tried.get(cells.name)
+        if found is not None and kind is None:
+            found = _if_convincing(cells, found)
+        return found or _words_column(cells, kind, na.get(cells.name, ()))
+
+    decided = each_column(decide, raw, rows)
+    parsed = {found.column.name: found for found in decided if isinstance(found, Parsed)}
+    words = [found for found in decided if isinstance(found, Column)]
+    levels = parse_levels([table.frame.get_column(column.name) for column in words], words)
+    for column, values in zip(words, levels, strict=True):
+        notes = _near_miss_notes(tried[column.name]) if column.name in tried else ()
+        parsed[column.name] = Parsed(column, values, NO_CELLS, notes)
+    return [parsed[cells.name] for cells in raw]
+
+
+def _if_convincing(cells: pl.Series, found: Parsed) -> Parsed | None:
+    if found.column.kind == "date":
+        return found if found.strays.is_empty() or _has_few_strays(found) else None
+    if _has_few_strays(found) and not _is_code(cells, found.values):
+        return _as_dates_if_named_so(cells, found)
+    return None
 
 
 def _first_look(
@@ -108,7 +107,7 @@ def _has_few_strays(parsed: Parsed) -> bool:
 
 def _near_miss_notes(parsed: Parsed) -> tuple[str, ...]:
     name, kind, strays = parsed.column.name, parsed.column.kind, parsed.strays
-    if parsed.values.count() < 4 * len(strays) or parsed.values.n_unique() <= 10:
+    if not 0 < 4 * len(strays) <= parsed.values.count() or parsed.values.n_unique() <= 10:
         return ()
     shown = listed(strays.str.slice(0, 40).unique(maintain_order=True), 3)
     return (
@@ -123,12 +122,12 @@ def _is_code(cells: pl.Series, values: pl.Series) -> bool:
     assert isinstance(low, float) and isinstance(high, float)
     if cells.dtype != pl.String:
         return cells.dtype.is_integer() and max(-low, high) > 2**53 - 1
-    if any("." in cell.removesuffix(".0") for cell in cells.head(8).drop_nulls().to_list()):
+    some = [cell for cell in cells.head(8).to_list() if cell]
+    if any("." in cell.removesuffix(".0") for cell in some):
         return False
     if max(-low, high) > 2**53 - 1 and cells.str.contains(r"^\s*-?[0-9]{16,}\s*$").any():
         return True
-    first = cells.drop_nulls()[0]
-    bare = cells.str.strip_chars() if first != first.strip() else cells
+    bare = cells if some and some[0] == some[0].strip() else cells.str.strip_chars()
     zeros = bare.filter(bare.str.starts_with("0") & (values >= 1))
     return len(zeros) > 0 and zeros.str.contains(r"^0[0-9]+\s*$").any() and (values % 1 == 0).all()
 

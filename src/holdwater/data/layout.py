@@ -124,21 +124,19 @@ def _without_fillers(frame: pl.DataFrame, header: list[str]) -> pl.DataFrame:
             not frame.to_series().gather_every(2, start).count() for start in (0, 1)
         )
         return frame.drop_nulls() if is_double_spaced else frame
-    fillers = [_rows_equal(frame, [""] * frame.width), _rows_equal(frame, header)]
-    rows = pl.concat(fillers)
+    first = frame.to_series().str.strip_chars()
+    suspects = first.is_in(["", header[0]]).fill_null(True).arg_true()
+    rows = pl.concat(_rows_equal(frame, suspects, row) for row in ([""] * frame.width, header))
     return frame.filter(~pl.int_range(pl.len()).is_in(rows.implode())) if len(rows) else frame
 
 
-def _rows_equal(frame: pl.DataFrame, row: list[str]) -> pl.Series:
-    found = None
-    for cells, wanted in zip(frame.iter_columns(), row, strict=True):
-        some = cells if found is None else cells.gather(found)
-        equal = (some.fill_null("").str.strip_chars() == wanted).arg_true()
-        found = equal if found is None else found.gather(equal)
-        if found.is_empty():
+def _rows_equal(frame: pl.DataFrame, rows: pl.Series, wanted: list[str]) -> pl.Series:
+    """Those of the numbered rows that hold the wanted cells."""
+    for cells, cell in zip(frame.iter_columns(), wanted, strict=True):
+        if rows.is_empty():
             break
-    assert found is not None
-    return found.cast(pl.Int64)
+        rows = rows.filter(cells.gather(rows).fill_null("").str.strip_chars() == cell)
+    return rows.cast(pl.Int64)
 
 
 def _without_footer(frame: pl.DataFrame, name: str) -> tuple[pl.DataFrame, list[str]]:

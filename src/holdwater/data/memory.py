@@ -30,7 +30,7 @@ def check_fits(name: str, cells: float, text_bytes: float = 0) -> None:
     needed, available = cells * _BYTES_PER_CELL + text_bytes, machine_memory()
     if needed > available:
         raise HoldwaterError(
-            f"{name} will not fit in memory: its {cells:,.0f} cells need about "
+            f"{name} will not fit in memory: about {cells / 1e6:,.0f} million cells need "
             f"{gigabytes(needed)} and this machine has {gigabytes(available)}. Use fewer rows or "
             "columns, or save it as a folder of Parquet parts and pass a cluster with `dask`."
         )
