@@ -6,36 +6,33 @@ from typing import Any
 from holdwater.errors import counted
 from holdwater.findings import Finding, verdict_of
 from holdwater.report.text import aligned, figure, wrapped
-from holdwater.summary import AuditSummary, Score, SplitSummary, Summary
+from holdwater.summary import AuditSummary, Gain, Score, SplitSummary, Summary
 
 TASKS = {
     "regression": "Regression on",
     "binary": "Binary classification of",
     "multiclass": "Multiclass classification of",
 }
-CAPITALS = (
-    "rmse",
-    "rmsle",
-    "mae",
-    "mape",
-    "r2",
-    "auc",
-    "f1",
-    "mcc",
-    "mase",
-    "rmsse",
-    "smape",
-    "wape",
-)
+CAPITALS = ("rmse", "rmsle", "mae", "mape", "r2", "auc", "f1", "mcc")
+SERIES_CAPITALS = ("mase", "rmsse", "smape", "wape")
 
 
 def metric_name(metric: str) -> str:
-    return metric.upper() if metric in CAPITALS else metric
+    return metric.upper() if metric in CAPITALS + SERIES_CAPITALS else metric
 
 
 def score_text(score: Score) -> str:
     value, low, high = (figure(each, score.value) for each in (score.value, score.low, score.high))
     return f"{value or 'undefined'} (95% interval {low} to {high})"
+
+
+def gain_text(gain: Gain, like: float, where: str | None = None) -> str:
+    """Without `where`, it is a stack's gain in validation over its best member."""
+    judged = "beats" if gain.low > 0 else "trails" if gain.high < 0 else "is level with"
+    value, low, high = (figure(each, like) for each in (gain.value, gain.low, gain.high))
+    rival = gain.rival if where else f"{gain.rival}, its best member"
+    said = f"{where or 'In validation'} {gain.candidate} {judged} {rival}"
+    return f"{said}: a gain of {value} ({low} to {high})."
 
 
 def verdict_text(findings: Sequence[Finding], checked: Sequence[str] = ()) -> str:
@@ -65,50 +62,47 @@ def _opening(summary: Summary | AuditSummary) -> str:
     return f"{summary.source}: {size}. {TASKS[summary.task]} {summary.target}"
 
 
+def _baseline_text(baseline: Score, score: Score) -> str:
+    value = figure(baseline.value, score.value) or "undefined"
+    return f"  The baseline scores {value}, with one answer for every row."
+
+
 def summary_text(summary: Summary, with_notes: bool = False) -> str:
     metric = metric_name(summary.metric)
     lines = [wrapped(f"{_opening(summary)}, scored by {metric}."), question_text(summary.split)]
     lines += ["", _leaderboard(summary), ""]
-    if gain := summary.stack_gain:
-        like = summary.leaderboard[0].validation
-        judged = "beats" if gain.low > 0 else "trails" if gain.high < 0 else "is level with"
-        value, low, high = (figure(each, like) for each in (gain.value, gain.low, gain.high))
-        said = f"In validation {gain.candidate} {judged} {gain.rival}, its best member: a gain of"
-        lines.append(wrapped(f"{said} {value} ({low} to {high})."))
-    verdict = verdict_text(summary.findings, summary.checked)
-    if summary.test_score is None:
-        lines.append(
-            wrapped(f"No test score: validation chose the model, so flatters it. {verdict}")
-        )
+    if summary.stack_gain:
+        lines.append(wrapped(gain_text(summary.stack_gain, summary.leaderboard[0].validation)))
+    if (score := summary.test_score) is None:
+        lines.append("No test score: validation chose the model, so flatters it.")
     else:
-        lines.append(
-            wrapped(f"{metric} on unseen rows: {score_text(summary.test_score)}. {verdict}")
-        )
-    lines += findings_text(summary.findings)
+        lines.append(wrapped(f"{metric} on unseen rows: {score_text(score)}."))
+        if summary.baseline_score:
+            lines.append(_baseline_text(summary.baseline_score, score))
     if summary.random_claim is not None:
         lines.append(f"  A random split would have claimed about {figure(summary.random_claim)}.")
+    lines += [verdict_text(summary.findings, summary.checked), *findings_text(summary.findings)]
     if with_notes:
+        lines += ["Notes:"] * bool(summary.notes)
         lines += [wrapped(note, "  ", "    ") for note in summary.notes]
     return "\n".join(lines)
 
 
 def _leaderboard(summary: Summary) -> str:
     entries = summary.leaderboard
-    like, layered = (
-        entries[0].validation,
-        sum(e.candidate != "blend" and e.layer > 1 for e in entries),
-    )
+    like = entries[0].validation
+    layered = any(entry.candidate != "blend" and entry.layer > 1 for entry in entries)
     rows = [
         [
             entry.candidate,
-            *[str(entry.layer)] * bool(layered),
+            *[str(entry.layer)] * layered,
             figure(entry.train, like),
             figure(entry.validation, like),
             f"{entry.weight:.2f}" if entry.weight else "",
         ]
         for entry in entries
     ]
-    return aligned(["candidate", *["layer"] * bool(layered), "train", "validation", "weight"], rows)
+    return aligned(["candidate", *["layer"] * layered, "train", "validation", "weight"], rows)
 
 
 def audit_text(summary: AuditSummary) -> str:
@@ -126,15 +120,11 @@ def evaluation_text(
     segments: Any,
 ) -> str:
     metric = metric_name(score.metric)
-    lines = [
-        wrapped(
-            f"{metric} on {counted(score.rows, 'row')}: {score_text(score)}. {verdict_text(findings)}"
-        )
-    ]
-    lines.append(f"  The baseline scores {figure(baseline.value, score.value)}.")
+    scored = f"{metric} on {counted(score.rows, 'row')}: {score_text(score)}."
+    lines = [wrapped(scored), _baseline_text(baseline, score)]
     if promised is not None and promised.metric == score.metric:
-        lines.append(f"  Its test score was {score_text(promised)}.")
-    lines += findings_text(findings)
+        lines.append(wrapped(f"Its test score was {score_text(promised)}.", "  "))
+    lines += [verdict_text(findings), *findings_text(findings)]
     if segments is not None:
         rows = [
             [

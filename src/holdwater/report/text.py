@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any
+from unicodedata import combining, east_asian_width
 
 WIDTH = 80
 
@@ -40,20 +41,28 @@ def figure(value: float | None, like: float | None = None) -> str:
     if value is None or math.isnan(value):
         return ""
     size = abs(value if like is None else like)
-    if not math.isfinite(value) or (size and not 1e-4 <= size < 1e12):
+    if not abs(value) < 1e12 or (size and not 1e-4 <= size < 1e12):
         return f"{value:.3g}"
-    return f"{value:,.{max(3 - math.floor(math.log10(size or 0.1)), 0)}f}"
+    return f"{value:z,.{max(3 - math.floor(math.log10(size or 0.1)), 0)}f}"
+
+
+def _columns(text: str) -> int:
+    """In a terminal, a Chinese or Japanese character takes two, and a combining accent none."""
+    return sum(1 + (east_asian_width(c) in "WF") for c in text if not combining(c))
 
 
 def aligned(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """The first column to the left, and the others to the right."""
     lines = [[printable(cell) for cell in line] for line in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    widths = [max(map(_columns, column)) for column in zip(*lines, strict=True)]
     widths[0] = min(widths[0], max(WIDTH - sum(widths[1:]) - 2 * len(widths), 20))
     text = []
     for first, *rest in lines:
         *above, last = textwrap.wrap(first, widths[0], subsequent_indent=" ") or [""]
-        cells = [last.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]
+        cells = [last + " " * (widths[0] - _columns(last))]
+        cells += [
+            " " * (n - _columns(cell)) + cell for cell, n in zip(rest, widths[1:], strict=True)
+        ]
         text += [*(f"  {part}" for part in above), ("  " + "  ".join(cells)).rstrip()]
     return "\n".join(text)
 

@@ -1,0 +1,112 @@
+"""The report of `compare`."""
+
+from holdwater.errors import counted
+from holdwater.findings import verdict_of
+from holdwater.report.html import common
+from holdwater.report.html.blocks import Block, Page, Range, Ranges, Section, Tile
+from holdwater.report.html.common import between
+from holdwater.report.terminal import metric_name
+from holdwater.report.text import figure
+from holdwater.summary import CompareSummary, Regression, Term
+
+MOST_TERMS = 40
+MOST_REGRESSIONS = 20
+ERRORS = {"hc3": "HC3", "cluster": "clustered", "classical": "classical"}
+
+
+def compare_page(summary: CompareSummary) -> Page:
+    metric, best = metric_name(summary.metric), summary.table[summary.best]
+    level = [f"({at + 1})" for at in summary.tied if at != summary.best]
+    ties = f"{', '.join(level)} cannot be told from the best." if level else "The best is clear."
+    regressions = [
+        _coefficients(at, each) for at, each in enumerate(summary.regressions, 1) if each
+    ]
+    lead = "Estimates with 95% intervals, each in its own term's units. Grey ones include zero."
+    if len(regressions) > MOST_REGRESSIONS:
+        lead += f" These are the first {MOST_REGRESSIONS} formulas."
+    return Page(
+        kind="Comparison",
+        title=f"Comparing models of {summary.target}",
+        facts=f"{summary.source} · {counted(summary.rows, 'row')} · "
+        + counted(len(summary.table), "candidate"),
+        question=f"Which best predicts {summary.split.question}? {summary.split.description}",
+        verdict=verdict_of(summary.findings),
+        reason=common.reason(summary.findings, summary.checked),
+        tiles=[
+            Tile("Best candidate", f"({summary.best + 1})", best.candidate),
+            common.score_tile(f"{metric} to expect of it", summary.test_score),
+            Tile("Tied with it", str(len(level)), ties),
+        ],
+        picture=None,
+        steps=[*common.remedies(summary.findings), summary.advice],
+        sections=[
+            _candidates(summary),
+            Section("Coefficients", lead, regressions[:MOST_REGRESSIONS]),
+            common.split_section(summary.split),
+            common.findings_section(summary.findings, summary.checked),
+            common.notes_section(summary.notes, {}),
+        ],
+        provenance=summary.provenance,
+    )
+
+
+def _candidates(summary: CompareSummary) -> Section:
+    metric, like = metric_name(summary.metric), summary.table[summary.best].score
+    differences, scores = [], []
+    for at, each in enumerate(summary.table):
+        label = f"({at + 1}) {each.candidate}" + ("" if each.verified else " (unverified)")
+        tone = "strong" if at == summary.best else "main" if each.tied else "grey"
+        gap = figure(each.difference, like) or "skipped"
+        cells = ["best", ""] if at == summary.best else [gap, "tied" if each.tied else "worse"]
+        gaps = (each.difference, each.difference_low, each.difference_high)
+        differences.append(Range(label, cells, *gaps, tone=tone))
+        cells = [figure(each.score, like)]
+        scores.append(Range(label, cells, each.score, each.low, each.high, tone=tone))
+    paired = (
+        f"How much worse than the best each one's {metric} is on the same rows, with a 95% "
+        "interval. One that reaches zero is tied."
+    )
+    alone = (
+        "These intervals share the luck of the rows, so two may overlap although the paired "
+        "difference is clear. The best one's own score is flattered by having been picked."
+    )
+    blocks: list[Block | None] = [
+        Ranges(
+            "Paired differences", paired, ["Candidate", "Behind", ""], differences, 0, size="full"
+        ),
+        Ranges("Scores", alone, ["Candidate", metric], scores, size="full"),
+    ]
+    lead = (
+        f"Scored on held-out rows by {common.direction(summary.metric, summary.greater_is_better)}."
+    )
+    return Section("Candidates", lead, blocks)
+
+
+def _coefficients(number: int, regression: Regression) -> Ranges:
+    logit = regression.family == "logit"
+    facts = [
+        f"N {regression.n:,}; {'McFadden ' * logit}R² {regression.r2:.4f}; adjusted "
+        f"{regression.adjusted_r2:.4f}; AIC {regression.aic:,.1f}; BIC {regression.bic:,.1f}; "
+        f"{ERRORS[regression.se]} standard errors{'; estimates are log odds' * logit}.",
+        *regression.notes,
+    ]
+    if references := [f"{name} = {level}" for name, level in regression.references.items()]:
+        facts.append(f"Reference levels: {'; '.join(references)}.")
+    if len(regression.terms) > MOST_TERMS:
+        facts.append(f"These are the first {MOST_TERMS} of {len(regression.terms):,} terms.")
+    rows = [_term(term, len(regression.terms) == 1) for term in regression.terms[:MOST_TERMS]]
+    title, header = f"({number}) {regression.formula}", ["Term", "Estimate", "95% interval"]
+    return Ranges(title, " ".join(facts), header, rows, 0, size="full")
+
+
+def _term(term: Term, alone: bool) -> Range:
+    clear = term.low is not None and term.high is not None and term.low * term.high > 0
+    return Range(
+        term.term,
+        [figure(term.estimate) or "aliased", between(term.low, term.high, term.estimate)],
+        term.estimate,
+        term.low,
+        term.high,
+        tone="main" if clear else "grey",
+        scaled=alone or term.term != "Intercept",
+    )

@@ -1,0 +1,163 @@
+"""The report of `forecast`."""
+
+import numpy as np
+
+from holdwater.errors import counted
+from holdwater.report.html import common
+from holdwater.report.html.axes import number_axis, step_axis
+from holdwater.report.html.blocks import Block, Mark, Node, Page, Plot, Ranges, Section, Tile
+from holdwater.report.html.common import percent
+from holdwater.report.html.quality import level_line
+from holdwater.report.terminal import gain_text, metric_name
+from holdwater.report.text import figure
+from holdwater.series.summary import Drawn, ForecastSummary, Stretch
+
+RIVAL = "seasonal_naive"
+# History is drawn back to this many horizons, so that the forecast is more than a sliver.
+HORIZONS_SHOWN = 10
+FEWEST_STEPS_SHOWN = 120
+
+
+def forecast_page(summary: ForecastSummary) -> Page:
+    ahead, many = counted(summary.horizon, "step"), summary.series > 1
+    rows = common.score_range("This model", summary.test_score, "strong")
+    rows += common.score_range("Seasonal naive", summary.baseline_score, "grey")
+    direction = common.direction(summary.metric, summary.greater_is_better)
+    caption = f"{direction}. Bars are 95% intervals."
+    lead = (
+        f"Bands are {percent(summary.level)} intervals. A backtest used only what came before it."
+    )
+    if many and summary.test_score:
+        lead += " The worst series by test score come first."
+    series = [_series(each, summary, "half" if many else "full") for each in summary.drawn]
+    return Page(
+        kind="Forecast",
+        title=f"Forecasting {summary.target}",
+        facts=f"{summary.source} · {summary.series:,} series · {counted(summary.rows, 'value')} · "
+        + summary.frequency,
+        question=f"How well does it forecast up to {ahead} ahead? {summary.backtest}",
+        verdict=summary.verdict,
+        reason=common.reason(summary.findings, summary.checked),
+        tiles=_tiles(summary),
+        picture=Ranges("Against the baseline", caption, (), rows) if rows else None,
+        steps=_steps(summary),
+        sections=[
+            Section("Forecasts", lead, series),
+            common.findings_section(summary.findings, summary.checked),
+            Section("By horizon", "At the test origins.", _by_step(summary)),
+            _candidates(summary, direction),
+            common.notes_section(summary.notes, summary.covariates),
+        ],
+        provenance=summary.provenance,
+    )
+
+
+def _tiles(summary: ForecastSummary) -> list[Tile]:
+    metric, score = metric_name(summary.metric), summary.test_score
+    if score is None:
+        entry = next(each for each in summary.leaderboard if each.candidate == summary.winner)
+        said = "Validation chose the model, so it flatters it."
+        return [Tile(f"{metric} in validation (no test)", figure(entry.validation), said)]
+    tiles = [common.score_tile(f"{metric} on unseen periods", score)]
+    if baseline := summary.baseline_score:
+        said = f"for repeating the last {'season' if summary.seasons[0] > 1 else 'value'}"
+        tiles.append(Tile(f"{metric} of the baseline", figure(baseline.value, score.value), said))
+    if summary.mean_error is not None:
+        said = f"In the units of {summary.target}."
+        if summary.coverage is not None:
+            asked, held = percent(summary.level), percent(summary.coverage)
+            said += f" The {asked} intervals held {held} of the values."
+        tiles.append(Tile("Mean error", f"±{figure(summary.mean_error)}", said))
+    return tiles
+
+
+def _steps(summary: ForecastSummary) -> list[str]:
+    steps = common.remedies(summary.findings)
+    if summary.series > 1 and summary.drawn and summary.drawn[0].role == "worst":
+        steps.append(f"Look at {summary.drawn[0].name}, the series that it forecast worst.")
+    return [*steps, "Plan for the interval, and forecast again as new values arrive."]
+
+
+def _stretch(stretch: Stretch, tone: str, label: str) -> list[Mark]:
+    x = stretch.start + np.arange(len(stretch.forecast))
+    if len(x) == 1:
+        spread = Mark("whiskers", x, stretch.low, stretch.high, tone)
+        return [spread, Mark("dots", x, stretch.forecast, None, tone, label)]
+    spread = Mark("band", x, stretch.low, stretch.high, tone)
+    return [spread, Mark("line", x, stretch.forecast, None, tone, label)]
+
+
+def _joined(backtests: tuple[Stretch, ...]) -> list[Stretch]:
+    """Backtests of one step each read as one line where they follow each other."""
+    joined: list[Stretch] = []
+    for each in sorted(backtests, key=lambda stretch: stretch.start):
+        last = joined[-1] if joined and len(each.forecast) == 1 else None
+        if last and last.start + len(last.forecast) == each.start:
+            parts = (last.forecast + each.forecast, last.low + each.low, last.high + each.high)
+            joined[-1] = Stretch(last.start, *parts)
+        else:
+            joined.append(each)
+    return joined
+
+
+def _series(drawn: Drawn, summary: ForecastSummary, size: str) -> Plot:
+    shown = max(HORIZONS_SHOWN * summary.horizon, FEWEST_STEPS_SHOWN * (1 + (size == "full")))
+    backtests = _joined(drawn.backtests)
+    first = max(min([len(drawn.history) - shown, *(each.start for each in backtests)]), 0)
+    steps = np.arange(first, len(drawn.history))
+    marks = [mark for each in backtests for mark in _stretch(each, "warm", "backtest")]
+    marks.append(Mark("thin", steps, drawn.history[first:], None, "ink", "actual"))
+    marks += _stretch(drawn.forecast, "main", "forecast")
+    values = [part for mark in marks for part in (mark.y, mark.top)]
+    x = step_axis(first, len(drawn.times) - 1, drawn.times)
+    said = [f"Among the {drawn.role}." if drawn.role in ("worst", "best") else "Typical."]
+    said *= bool(drawn.role) and summary.series > 1
+    if drawn.score is not None:
+        said.append(f"Test {metric_name(summary.metric)} {figure(drawn.score) or 'undefined'}.")
+    return Plot(drawn.name, " ".join(said), x, number_axis(*values), marks, size=size)
+
+
+def _by_step(summary: ForecastSummary) -> list[Block | None]:
+    if len(summary.by_step) < 2:
+        return []
+    steps, ours, theirs, inside = np.array(
+        [(each.step, each.score, each.baseline, each.coverage) for each in summary.by_step]
+    ).T
+    x = step_axis(1, int(steps[-1]), title="Steps ahead")
+    marks = [
+        Mark("line", steps, theirs, None, "grey", "seasonal naive"),
+        Mark("line", steps, ours, None, "main", "this model"),
+    ]
+    y = number_axis(ours, theirs, 0, title=metric_name(summary.metric))
+    shares = number_axis(0, 1, title="Values inside the interval", percent=True)
+    asked = f"The dashed line is the {percent(summary.level)} that was asked for."
+    covered = [level_line(x, summary.level), Mark("line", steps, inside)]
+    return [
+        Plot("Error by horizon", "", x, y, marks),
+        Plot("Interval coverage", asked, x, shares, covered),
+    ]
+
+
+def _candidates(summary: ForecastSummary, direction: str) -> Section:
+    entries, lead = summary.leaderboard, f"Scored by {direction}."
+    if summary.gain and summary.test_score:
+        lead += f" {gain_text(summary.gain, summary.test_score.value, 'At the test origins')}"
+    source = Node(f"{summary.series:,} series")
+    blocks: list[Block | None] = [
+        common.leaderboard(entries, summary.winner, RIVAL, "Validation scores and 95% intervals."),
+        common.stack_diagram(entries, summary.winner, source, ""),
+    ]
+    if weights := summary.lag_weights:
+        x = step_axis(1, len(weights), title="Steps back")
+        bars = [Mark("bars", np.arange(1, len(weights) + 1), weights)]
+        caption = f"What {summary.lag_candidate} multiplies each past value by, one step ahead."
+        blocks.append(
+            Plot("Lag weights", caption, x, number_axis(weights, 0, title="Weight"), bars)
+        )
+    if summary.loss_curve:
+        epochs, losses = np.array(summary.loss_curve).T
+        x = step_axis(int(epochs[0]), int(epochs[-1]), title="Epoch")
+        y = number_axis(losses, 0, title="Mean squared training error")
+        caption = "If it is still falling at the end, more epochs would help."
+        blocks.append(Plot("Training loss", caption, x, y, [Mark("line", epochs, losses)]))
+    return Section("Candidates", lead, blocks)
