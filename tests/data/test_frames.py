@@ -91,7 +91,17 @@ def test_arrays_dicts_and_rows():
 
 @pytest.mark.parametrize(
     "data",
-    [None, 3, [], {}, b"a,b", np.zeros((2, 2, 2)), [[1, 2], [3]], {"a": [1], "b": [1, 2]}],
+    [
+        None,
+        3,
+        [],
+        {},
+        b"a,b",
+        ["\ud800"],
+        np.zeros((2, 2, 2)),
+        [[1, 2], [3]],
+        {"a": [1], "b": [1, 2]},
+    ],
     ids=repr,
 )
 def test_what_is_not_a_table_is_refused(data):

@@ -24,7 +24,13 @@ def table_from_memory(data: Any) -> Table:
     named = _named_columns(data)
     check_width(len(named), NAME)
     names, notes = distinct_names([_name(name) for name, _ in named])
-    columns = [_series(new, values) for new, (_, values) in zip(names, named, strict=True)]
+    try:
+        columns = [_series(new, values) for new, (_, values) in zip(names, named, strict=True)]
+    except UnicodeError as error:
+        raise HoldwaterError(
+            f"The table holds text that is not valid Unicode ({error}). "
+            "Read its file again with the right encoding."
+        ) from error
     for column in columns:
         if len(column) != len(columns[0]):
             raise HoldwaterError(

@@ -103,7 +103,10 @@ def _as_written(levels: pl.Series, dtype: pl.DataType, numbers: pl.Series | None
         return [bool(truth(level)) for level in levels]
     if dtype.is_float():
         return levels.cast(pl.Float64).to_list()
-    if levels.str.contains(r"^(?:0|-?[1-9][0-9]{0,17})$").all():
+    if (
+        dtype.is_integer()
+        or levels.cast(pl.Int64, strict=False).cast(pl.String).eq_missing(levels).all()
+    ):
         return [int(level) for level in levels]
     if numbers is not None:
         found = numbers.drop_nulls().unique().to_list()
