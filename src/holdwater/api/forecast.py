@@ -11,7 +11,7 @@ import polars as pl
 
 from holdwater.api import forecast_options as reading
 from holdwater.api.forecast_model import FittedForecast, Forecast, check_outputs, lagged_member
-from holdwater.api.options import Options, parse_options, with_recipe
+from holdwater.api.options import MOST_FOLDS, Options, parse_options, whole, with_recipe
 from holdwater.api.running import provenance, running, tell
 from holdwater.engine.fingerprint import fingerprint
 from holdwater.errors import HoldwaterError
@@ -48,7 +48,7 @@ def forecast(
     """
     started = time.monotonic()
     given = with_recipe({"target": target, "recipe": recipe, **options}, reading.FORECAST_OPTIONS)
-    parsed, bounds = parse_options(given), reading.Bounds().but(given)
+    parsed, bounds = parse_options(given | {"folds": None}), reading.Bounds().but(given)
     learners = reading.learners_of(parsed)
     check_outputs(given, data, given.get("future"), recipe)
     with running(parsed) as runner:
@@ -101,10 +101,9 @@ def _prepare(
 ) -> tuple[History, Lesson, Exam, Exam | None]:
     """Whatever is decided from the values is decided from those before the test."""
     layout, panel = history.layout, history.panel
-    if isinstance(options.folds, str):
-        raise HoldwaterError("In a forecast, folds is the number of origins in each set.")
+    folds = whole("folds", given.get("folds"), 1, MOST_FOLDS)
     cuts = [reading.cut_of(name, given.get(name), layout) for name in ("valid", "test")]
-    valid, test = plan_stages(panel, layout.grid, cuts[0], cuts[1], options.folds)
+    valid, test = plan_stages(panel, layout.grid, cuts[0], cuts[1], folds)
     before = test.cut if test else panel.lengths
     calendar = layout.grid.seasons if layout.grid.dated else None
     panel = replace(

@@ -10,12 +10,12 @@ import numpy as np
 from holdwater.series.panel import Origins, Panel, mean_where, ratio, real_steps
 
 # How much a cycle counts towards the seasonal pattern, beside the one after it.
-CYCLE_DECAY = 0.85
+CYCLE_DECAY = 0.75
 
 
 @dataclass(frozen=True, eq=False)
 class Adjusted:
-    """`values` holds 0 where not `observed`. The rest have a column per step ahead."""
+    """Gaps in `values` are filled. `factors` and `shifts` have a column per step ahead."""
 
     values: np.ndarray
     observed: np.ndarray
@@ -40,7 +40,7 @@ def adjusted(panel: Panel, origins: Origins, steps: int) -> Adjusted:
     values = ((cycles - shifts[:, None]) / factors[:, None]).reshape(values.shape)
     phase = np.arange(panel.horizon) % panel.season
     shifts = shifts[:, phase] + effects[:, steps:]
-    return Adjusted(values * observed, observed, factors[:, phase], shifts)
+    return Adjusted(values, observed, factors[:, phase], shifts)
 
 
 def _pattern(

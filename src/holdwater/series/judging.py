@@ -1,8 +1,9 @@
 """Scoring forecasts at a stage's origins, and blending on their errors."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -16,7 +17,9 @@ from holdwater.series.spread import Spread, movement
 
 MOST_BLENDED_VALUES = 40_000
 # Series share their shocks and their model, so many are worth no more to a blend than this.
-MOST_UNITS = 15
+MOST_UNITS = 5
+# A candidate this far behind the best needs this much of the greedy blend to be leaned towards.
+FAR_BEHIND, EARNED_SHARE = 1.2, 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,4 +107,12 @@ class Exam:
             weight = 1 / np.sqrt(squares[series] + 1e-12)
         row_loss = np.abs if loss in ("absolute", "relative") else np.square
         units = int(min(self.stage.independent(self.panel.horizon), MOST_UNITS))
-        return Mixer(tuple(forecasts), errors, weight / weight.sum(), row_loss, units).weights()
+        return _contenders(
+            Mixer(tuple(forecasts), errors, weight / weight.sum(), row_loss, units)
+        ).weights()
+
+
+def _contenders(mixer: Mixer) -> Mixer:
+    losses, greedy = np.array([mixer.loss({name: 1}) for name in mixer.names]), mixer.greedy()
+    kept = (losses <= FAR_BEHIND * losses.min()) | (np.array([*greedy.values()]) >= EARNED_SHARE)
+    return replace(mixer, names=tuple(compress(mixer.names, kept)), columns=mixer.columns[kept])

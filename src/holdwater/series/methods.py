@@ -30,6 +30,7 @@ COUNTS = {"lags": MOST_LAGS, "hidden": 8_192, "context": 100_000, "batch_size": 
 COUNTS |= dict.fromkeys(("epochs", "steps", "shuffle_buffer"), 10**9)
 SHARES = ("alpha", "beta", "damping", "momentum", "weight_decay")
 FEW_SERIES = 100
+FEWEST_FOR_A_NETWORK = 8
 
 
 def checked(learner: Learner) -> Learner:
@@ -87,8 +88,11 @@ def portfolio(lesson: Lesson) -> dict[str, Learner]:
     windows = np.maximum(lesson.cut - lesson.lags - panel.horizon, 0).sum()
     if (len(panel) < FEW_SERIES or covariates) and 3 * width < windows and width < 1_000:
         chosen["linear"] = Learner("linear")
-    chosen["network"] = Learner("network")
-    chosen["network_2"] = Learner("network", from_last=False, lags=max(lesson.lags * 2 // 3, 1))
+    if lesson.cut.max() >= FEWEST_FOR_A_NETWORK:
+        short = max(round(0.55 * lesson.lags), 1)
+        chosen["network"] = Learner("network")
+        chosen["network_short"] = Learner("network", lags=short)
+        chosen["network_raw"] = Learner("network", lags=short, adjusted=False)
     if covariates:
         chosen["lightgbm"] = Learner("lightgbm", learning_rate=0.1)
     return chosen

@@ -7,18 +7,19 @@ from functools import partial
 import numpy as np
 
 from holdwater.learners.mlp import Network, Trainer
+from holdwater.series.adjusting import adjusted
 from holdwater.series.contract import Lesson, Method
-from holdwater.series.panel import Origins, Panel
+from holdwater.series.panel import Origins, Panel, ratio, real_steps
 from holdwater.series.windows import Sampler, Scaled, Standard, covariate_windows
 from holdwater.stored import Stored
 
 DEFAULTS = {
-    "hidden": (192, 192),
+    "hidden": (128, 128),
     "steps": None,
-    "learning_rate": 0.003,
-    "weight_decay": 0.05,
-    "batch_size": 256,
-    "from_last": True,
+    "learning_rate": 0.005,
+    "weight_decay": 0.2,
+    "batch_size": 128,
+    "adjusted": True,
     "lags": None,
 }
 BLOCK_CELLS = 100_000
@@ -31,8 +32,8 @@ MOST_INPUT = 8
 @dataclass(frozen=True, eq=False)
 class Shared(Stored):
     lags: int
-    # How many of the last values make the level that a window is measured from.
-    recent: int
+    # Whether it sees each window without its season and the effects of known covariates.
+    adjusted: bool
     covariates: Standard
     network: Network
 
@@ -40,18 +41,26 @@ class Shared(Stored):
         return sum(map(len, self.network.weights))
 
     def predict(self, panel: Panel, origins: Origins) -> np.ndarray:
-        window, inputs = self.inputs(panel, origins)
-        forecasts = window.level + window.size * self.network.activations(inputs)[-1]
+        inputs, level, size = self.inputs(panel, origins)
+        forecasts = level + size * self.network.activations(inputs)[-1]
         forecasts[origins.known < 3] = np.nan
         return forecasts
 
-    def inputs(self, panel: Panel, origins: Origins) -> tuple[Scaled, np.ndarray]:
-        window = Scaled.of(panel, origins, self.lags, self.recent)
+    def inputs(self, panel: Panel, origins: Origins) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The inputs, and the level and size that turn the outputs into forecasts."""
+        if self.adjusted:
+            plain = adjusted(panel, origins, -(-self.lags // panel.season) * panel.season)
+            window = Scaled.of(plain.values, real_steps(origins, plain.values.shape[1]), 3)
+            level, size = plain.restored(window.level), window.size * plain.factors
+            hidden = np.arcsinh(ratio(level - window.level, window.size))
+        else:
+            window = Scaled.of(*panel.history(origins, self.lags), max(panel.season, 3))
+            level, size, hidden = window.level, window.size, window.level[:, :0]
         angles = 2 * np.pi * panel.calendar[panel.starts[origins.series] + origins.known]
         beside = self.covariates.apply(covariate_windows(panel, origins, self.lags))
-        parts = [window.values, window.traits, np.sin(angles), np.cos(angles), beside]
+        parts = [window.values, window.traits, hidden, np.sin(angles), np.cos(angles), beside]
         inputs = np.hstack(parts, dtype=np.float32)
-        return window, np.clip(inputs, -MOST_INPUT, MOST_INPUT, out=inputs)
+        return np.clip(inputs, -MOST_INPUT, MOST_INPUT, out=inputs), level, size
 
 
 def _fit(lesson: Lesson) -> Shared:
@@ -59,10 +68,9 @@ def _fit(lesson: Lesson) -> Shared:
     lags = settings["lags"] or lesson.lags
     sampler, model = Sampler(lesson, lags), lesson.earlier
     if model is None:
-        recent = 1 if settings["from_last"] else max(panel.season, 3)
         covariates = Standard.of(covariate_windows(panel, sampler.draw(2_000), lags))
-        model = Shared(lags, recent, covariates, Network((), ()))
-    width = model.inputs(panel, sampler.draw(1))[1].size
+        model = Shared(lags, settings["adjusted"], covariates, Network((), ()))
+    width = model.inputs(panel, sampler.draw(1))[0].size
     sizes = [width, *np.atleast_1d(settings["hidden"]), panel.horizon]
     trainer = Trainer(sizes, settings["weight_decay"], sampler.random)
     learnt = (*model.network.weights, *model.network.biases)
@@ -80,10 +88,8 @@ def _train(trainer: Trainer, model: Shared, lesson: Lesson, sampler: Sampler, st
     clock.check()
     while trainer.steps < steps and not clock.expired():
         origins = sampler.draw(batches * size)
-        window, inputs = model.inputs(panel, origins)
-        truth = panel.truth(origins, lesson.cut)
-        targets, weight = window.targets(truth, sampler.scale[origins.series])
-        weight = np.minimum(weight, 10) ** (1 if lesson.absolute else 2)
+        inputs, level, unit = model.inputs(panel, origins)
+        targets, weight = sampler.targets(origins, panel.truth(origins, lesson.cut), level, unit)
         targets, weight = targets.astype("f4"), (weight / weight.size).astype("f4")
         # Under a time limit the rate still falls to nothing by the end.
         spent = (time.monotonic() - started) / (clock.until - started) if clock.until else 0

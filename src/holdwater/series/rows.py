@@ -88,7 +88,7 @@ def _numbered(
     keys = series_keys(typed[heads], names)
     first = keys.arg_unique()
     ids = pl.DataFrame([_as_written(written[name].gather(heads.gather(first))) for name in names])
-    order = ids.select(pl.arg_sort_by(pl.all())).to_series()
+    order = pl.Series(np.lexsort([each.rank("dense").to_numpy() for each in ids][::-1]))
     distinct = keys.gather(first).gather(order)
     numbers = keys.replace_strict(distinct, pl.int_range(len(order), eager=True)).to_numpy()
     sizes = np.diff(heads.to_numpy().astype(np.int64), append=typed.height)

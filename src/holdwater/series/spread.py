@@ -11,19 +11,23 @@ from holdwater.stored import Stored
 CHANCES = np.concatenate([[0.001, 0.002], np.arange(1, 200) / 200, [0.998, 0.999]])
 # With this many independent forecasts, errors speak for their own step and their own sign.
 MANY = 200
+OWN_SIGN = 0.3
 FEWEST_FOR_A_SHAPE = 100
 # With one or two values there is no movement to measure, so a share of the level stands in.
 UNKNOWN_MOVEMENT = 0.25
+# How much a season or a horizon counts towards the movement, beside the one after it.
+DECAY = 0.55
 
 
 def movement(panel: Panel, origins: Origins) -> np.ndarray:
     """How much each series has lately moved: the unit in which errors carry across series."""
     steps, season = max(3 * panel.season, 2 * panel.horizon, 48), panel.season
+    recency = DECAY ** (np.arange(steps)[::-1] / max(season, panel.horizon, 8))
     sizes = []
     for rows in np.array_split(np.arange(len(origins)), len(origins) * steps // 1_000_000 + 1):
         values, real = panel.history(origins.take(rows), steps)
         changes = [
-            mean_where(np.abs(values[:, lag:] - values[:, :-lag]), real[:, :-lag])
+            mean_where(np.abs(values[:, lag:] - values[:, :-lag]), real[:, :-lag] * recency[lag:])
             for lag in (1, season)
         ]
         size = np.where(changes[1] > 0, np.sqrt(changes[0]) * np.sqrt(changes[1]), changes[0])
@@ -46,7 +50,10 @@ class Spread(Stored):
         if not seen.any():
             return cls(np.zeros((len(CHANCES), errors.shape[1])))
         if independent >= MANY and seen.sum(axis=0).min() >= MANY:
-            return cls(np.nanquantile(errors, CHANCES, axis=0))
+            own = np.nanquantile(errors, CHANCES, axis=0)
+            mirrored = np.nanquantile(np.vstack([errors, -errors]), CHANCES, axis=0)
+            # Which way the errors leaned is mostly the luck of one period.
+            return cls(OWN_SIGN * own + (1 - OWN_SIGN) * mirrored)
         growth = _growth(np.abs(np.nan_to_num(errors)), seen)
         pooled = np.abs(ratio(errors, growth)[seen])
         # Few forecasts understate the spread of the next, as a sample does that of a new draw.

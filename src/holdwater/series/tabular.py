@@ -49,8 +49,9 @@ def window_table(lesson: Lesson) -> Training:
     rows = rows[(age[rows] > 0) & ~np.isnan(panel.values[slots[rows]])]
     origins, truth = origins.take(rows), panel.values[slots[rows], None]
     window, matrix = _rows(panel, origins, steps[rows], lesson.lags)
-    target, weight = (each[:, 0] for each in window.targets(truth, sampler.scale[origins.series]))
-    weight = np.minimum(weight, 10) ** (1 if lesson.absolute else 2)
+    target, weight = (
+        each[:, 0] for each in sampler.targets(origins, truth, window.level, window.size)
+    )
     goal = Goal(loss="absolute" if lesson.absolute else "squared")
     rule = Rule(len(rows), time=-age[rows].astype(float))
     table = Training(Inputs.of(matrix), target, weight, rule, goal, lesson.seed)
@@ -60,7 +61,7 @@ def window_table(lesson: Lesson) -> Training:
 def _rows(
     panel: Panel, origins: Origins, steps: np.ndarray, lags: int
 ) -> tuple[Scaled, np.ndarray]:
-    window = Scaled.of(panel, origins, lags, max(panel.season, lags // 2))
+    window = Scaled.of(*panel.history(origins, lags), max(panel.season, lags // 2))
     rows, values = np.arange(len(origins))[:, None], np.where(window.real, window.values, np.nan)
     parts = [values[:, -MOST_LAGS:], window.traits, steps[:, None]]
     parts += [mean_where(window.values[:, -3:], window.real[:, -3:])]

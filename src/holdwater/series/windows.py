@@ -10,6 +10,9 @@ from holdwater.stored import Stored
 
 # Covariates reach back this many steps at most, however long the window.
 MOST_COVARIATE_LAGS = 12
+# A draw lies this power of a uniform share of the way back through its series.
+RECENCY = 1.3
+MOST_WEIGHT = 10
 
 
 def usual_lags(panel: Panel) -> int:
@@ -35,8 +38,8 @@ class Sampler:
     """Draws training origins. Series count about equally, and their later steps more."""
 
     def __init__(self, lesson: Lesson, lags: int) -> None:
-        self.cut = lesson.cut
-        self.scale = lesson.panel.naive_error(lesson.cut, 1 if lesson.absolute else 2)
+        self.cut, self.power = lesson.cut, 1 if lesson.absolute else 2
+        self.scale = lesson.panel.naive_error(lesson.cut, self.power)
         self.least = np.maximum(np.minimum(lags // 4, lesson.cut // 3), 3)
         self.sizes = np.where(self.scale > 0, np.maximum(lesson.cut - self.least, 0), 0)
         if not self.sizes.any():
@@ -52,8 +55,18 @@ class Sampler:
         series = np.searchsorted(
             self.chances, self.random.random(count) * self.chances[-1], "right"
         )
-        back = self.random.random(count) ** 1.3 * self.sizes[series]
+        back = self.random.random(count) ** RECENCY * self.sizes[series]
         return Origins(series, self.cut[series] - 1 - back.astype(int))
+
+    def targets(
+        self, origins: Origins, truth: np.ndarray, level: np.ndarray, size: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The truth on its window's scale, and weights that put errors back on its series'."""
+        targets = ratio(truth - level, size)
+        weight = np.minimum(size / self.scale[origins.series, None], MOST_WEIGHT) ** self.power
+        unseen = np.isnan(truth)
+        targets[unseen] = 0
+        return targets, weight * ~unseen
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +79,12 @@ class Scaled:
     size: np.ndarray
 
     @classmethod
-    def of(cls, panel: Panel, origins: Origins, lags: int, recent: int) -> "Scaled":
+    def of(cls, values: np.ndarray, real: np.ndarray, recent: int) -> "Scaled":
         """The level is the mean of the `recent` last values."""
-        values, real = panel.history(origins, lags)
         level = mean_where(values[:, -recent:], real[:, -recent:])
-        values -= level
+        values = values - level
         values *= real
-        size = np.abs(values).sum(axis=1, keepdims=True) / np.minimum(origins.known, lags)[:, None]
+        size = ratio(np.abs(values).sum(axis=1, keepdims=True), real.sum(axis=1, keepdims=True))
         size[size < 1e-12 * np.abs(level)] = 0
         values *= ratio(np.ones(1), size)
         return cls(values, real, level, size)
@@ -82,11 +94,6 @@ class Scaled:
         """What scaling hides: how far away zero is, and how much of the window is real."""
         distance = np.arcsinh(ratio(self.level, self.size)) / 2
         return np.hstack([distance, self.real.mean(axis=1, keepdims=True)])
-
-    def targets(self, truth: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The truth on this scale, and what an error of 1 there is on the series' own scale."""
-        weight = self.size / scale[:, None] * ~np.isnan(truth)
-        return np.nan_to_num(ratio(truth - self.level, self.size), copy=False), weight
 
 
 def covariate_windows(panel: Panel, origins: Origins, lags: int) -> np.ndarray:
