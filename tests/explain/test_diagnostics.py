@@ -110,9 +110,9 @@ def test_the_learning_curve_says_whether_more_rows_would_help(columns, helps, tm
 
 
 def test_asking_for_a_report_changes_no_prediction(tmp_path):
-    rows = table(400)
+    rows, booster = table(400), hw.Learner("lightgbm", n_estimators=20)
     plain, reported = (
-        hw.fit(rows, "y", test=0.3, folds=2, layers=[["lightgbm"]], report=path)
+        hw.fit(rows, "y", test=0.3, folds=2, layers=[[booster]], report=path)
         for path in (None, tmp_path / "r.html")
     )
     np.testing.assert_array_equal(plain.predict(rows), reported.predict(rows))

@@ -37,9 +37,14 @@ def test_true_columns_come_first_and_noise_includes_zero(model):
 
 
 @pytest.mark.parametrize("options", [{}, {"test": 0}], ids=["nested", "no test"])
-def test_importance_without_a_single_test_set(options, tmp_path):
-    model = hw.fit(table(400), "y", layers=[["linear"]], report=tmp_path / "r.html", **options)
-    assert_finds_the_true_columns(model.importance())
+def test_intervals_hold_for_all_noise_columns_at_once(options, tmp_path):
+    missed = 0
+    for seed in range(10):
+        rows, report = table(400, seed), tmp_path / "r.html"
+        found = hw.fit(rows, "y", layers=[["linear"]], report=report, **options).importance()
+        assert found["column"][:3].to_list() == TRUE
+        missed += ((found["low"][3:] > 0) | (found["high"][3:] < 0)).any()
+    assert missed <= 2
 
 
 def test_a_memoriser_gives_no_credit_to_noise_without_a_test_set(tmp_path):
@@ -70,12 +75,13 @@ def test_a_wide_table_is_screened_for_its_true_columns():
     assert found["column"][:3].to_list() == TRUE
 
 
-def test_effect_curves_have_the_true_shape(model):
+def test_effect_curves_have_the_true_shape(tmp_path):
+    model = hw.fit(table(1_500), "y", test=0.2, layers=[["linear"]], report=tmp_path / "r.html")
     effects = {each.curve.name: each for each in model.fitted.details.effects}
     strong, kind = effects["strong"].curve, effects["kind"]
-    assert np.polyfit(strong.x, strong.y, 1)[0] == pytest.approx(3, rel=0.15)
+    assert np.polyfit(strong.x, strong.y, 1)[0] == pytest.approx(3, rel=0.05)
     assert kind.levels[0] == "a"
-    assert kind.curve.y[0] - kind.curve.y[1] == pytest.approx(4, rel=0.15)
+    assert kind.curve.y[0] - kind.curve.y[1] == pytest.approx(4, rel=0.05)
 
 
 def test_without_stored_importance_it_asks_for_rows():

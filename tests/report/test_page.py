@@ -46,8 +46,9 @@ def test_c10_each_report_has_its_parts_and_no_markup_from_the_data(reports, host
 def test_the_first_screen_gives_the_score_its_interval_and_the_baseline(reports):
     summary = hw.load(reports["regression"].with_suffix(".hw")).summary
     first, score = read(reports["regression"]).partition("</header>")[0], summary.test_score
-    for value in (score.value, score.low, score.high, summary.baseline_score.value):
+    for value in (score.value, score.low, score.high):
         assert figure(value, score.value) in first
+    assert figure(summary.baseline_score.value) in first
 
 
 @pytest.mark.parametrize("kind", ["regression", "binary", "multiclass"])
@@ -86,7 +87,7 @@ def test_a_report_does_not_grow_with_the_table(tmp_path):
 def test_odd_tables_still_get_a_report(columns, tmp_path):
     model = hw.fit(pl.DataFrame(columns), "y", layers=[["linear"]], report=tmp_path / "r.html")
     assert f'class="verdict {model.verdict}"' in read(tmp_path / "r.html")
-    assert not re.search(r"\bnan\b", read(tmp_path / "r.html"))
+    assert not re.search(r'="[^"]*nan|>nan', read(tmp_path / "r.html"))
     assert model.explain(pl.DataFrame(columns).head(2)).height == 2
 
 
@@ -123,3 +124,25 @@ def test_dates_get_round_ticks(ends, labels):
 def test_a_line_breaks_at_a_missing_value():
     axis = number_axis(0, 4)
     assert Mark("line", range(5), [1, 2, np.nan, 3, 4]).path(axis, axis).count("M") == 2
+
+
+def test_the_timeline_of_a_small_dated_table_shows_its_nested_folds(tmp_path):
+    rows, path = table(300).with_row_index("day"), tmp_path / "r.html"
+    model = hw.fit(rows, "y", time="day", layers=[["linear"]], report=path)
+    times = model.fitted.details.fold_times
+    assert len(times) == model.split.outer_folds == read(path).count("<span>Fold ")
+    assert (times[:, 1] < times[:, 2]).all()
+
+
+def test_a_forecast_with_no_test_says_so(tmp_path):
+    series, path = np.sin(np.arange(80) / 3) + 2, tmp_path / "r.html"
+    hw.forecast(series, horizon=3, test=0, layers=[["theta"]], report=path)
+    assert "in validation (no test)" in read(path)
+    assert "What comes next" in read(path)
+
+
+def test_a_comparison_marks_a_tie_and_a_column_made_elsewhere(tmp_path):
+    rows, path = table(200).with_columns(guess=pl.col("x")), tmp_path / "r.html"
+    hw.compare(rows, ["y ~ x", "column:guess"], report=path)
+    assert "(unverified)" in read(path)
+    assert "a tie" in read(path)

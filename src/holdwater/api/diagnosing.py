@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from holdwater.api.study import Study
 from holdwater.api.testing import Tested, predict_in_parallel
 from holdwater.api.vetting import Vetted
 from holdwater.data.task import Target
@@ -31,6 +32,8 @@ DESCRIBED_ROWS = 20_000
 SEGMENT_CELLS = 150_000
 COVERAGE_ROWS = 1_000
 BACKGROUND_CELLS = 50_000
+# A column with less than this share of the top one's importance gets no effect curve.
+LEAST_EFFECT = 0.01
 NOT_ASKED = "fit was not given report="
 
 
@@ -100,7 +103,7 @@ def _described(vetted: Vetted, built: Built, tests: Sequence[Tested], held: Held
     known = built.judged[sample(len(built.judged), max(BACKGROUND_CELLS // width, 100))]
     background = Background.of(study.subject.frame[study.split.main.train[known]], layout)
     basis = "test" if tests else "validation"
-    details = Details(basis, len(held), background, _fold_times(built))
+    details = Details(basis, len(held), background, _fold_times(study))
     usual = tests[-1].baseline[0] if tests else None
     if usual is None:
         usual = goal.natural(built.predictions[BASELINE_NAME][built.judged[-1]])
@@ -130,11 +133,15 @@ def _described(vetted: Vetted, built: Built, tests: Sequence[Tested], held: Held
     return replace(details, errors=locate_errors(part, *row_errors(part, goal, said), names, dated))
 
 
-def _fold_times(built: Built) -> np.ndarray | None:
-    if (times := built.data.rule.time) is None:
+def _fold_times(study: Study) -> np.ndarray | None:
+    """Of the nested folds, if they gave the test score, or else of the validation folds."""
+    if (times := study.rule.time) is None:
         return None
-    sides = (times[side] for fold in built.bench.folds for side in (fold.train, fold.scored))
-    return np.array([(side.min(), side.max()) for side in sides]).reshape(-1, 4)
+    main = study.split.main
+    pairs = [(times[trial.train], times[trial.test]) for trial in study.split.outer]
+    own = times[main.train]
+    pairs = pairs or [(own[fold.train], own[fold.scored]) for fold in main.folds]
+    return np.array([(a.min(), a.max(), b.min(), b.max()) for a, b in pairs])
 
 
 def _coverage(vetted: Vetted, tried: Sequence[tuple[Held, Spread]]) -> Curve | None:
@@ -171,9 +178,8 @@ def _influence(
         raise HoldwaterError("the model reads no column")
     witnesses = _witnesses(tests, runner) or [_validation_witness(built, layout, runner)]
     found = permutation_importance(held, witnesses, layout.names, scorer, built.data.seed)
-    # The clear ones first, so that a noisy estimate does not take a curve from them.
-    ranked = sorted((each for each in found if each.value > 0), key=lambda each: each.low <= 0)
-    top = [each.name for each in ranked if each.name not in layout.texts]
+    least = found[0].value * LEAST_EFFECT
+    top = [each.name for each in found if each.value > least and each.name not in layout.texts]
     labels = class_labels(vetted.study.rows.target)
     return {"importance": found, "effects": effects(held, witnesses[-1], layout.names, top, labels)}
 

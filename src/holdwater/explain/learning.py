@@ -70,7 +70,9 @@ def _leader(built: Built) -> str:
         learner = built.bench.candidates[name].learner
         capped = learner.algorithm == "kernel" or bool(learner.parameters.get("sample"))
         predicted = data.goal.natural(built.layers[0].predictions[name][rows])
-        score = scorer(data.target[rows], predicted, data.importance[rows])
+        score = scorer(
+            data.target[rows], predicted, None if data.weight is None else data.weight[rows]
+        )
         return name != BASELINE_NAME, not capped, scorer.sign * score
 
     return max(built.layers[0].predictions, key=merit)

@@ -60,9 +60,10 @@ def _breakdown(
     every = [
         replace(each, low=max(each.low, 0.0)) for each in binned_means(names, bins, errors, held)
     ]
-    worst, shown = every[excess.argmax()], [each for each in every if each.rows >= FEWEST_ROWS]
-    clear = excess.max() > CLEAR_EXCESS and worst.low > overall
-    return Breakdown(column.name, tuple(shown), shown.index(worst) if clear else None)
+    shown = [each for each in every if each.rows >= FEWEST_ROWS]
+    clear = [each for each, z in zip(every, excess, strict=True) if z > CLEAR_EXCESS]
+    worst = max((e for e in clear if e.low > overall), key=lambda e: e.value, default=None)
+    return Breakdown(column.name, tuple(shown), shown.index(worst) if worst else None)
 
 
 def _level_bins(column: pl.Series) -> np.ndarray:

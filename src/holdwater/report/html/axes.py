@@ -101,6 +101,6 @@ def step_axis(first: int, last: int, labels: Sequence[str] = (), title: str = ""
     if not labels:
         whole = [(at, label) for at, label in number_axis(first, last).marks if at == round(at)]
         return Axis(low, high, tuple(whole) or ((first, str(first)),), title)
-    count = 4 if len(labels[last]) <= 10 else 2
+    count = 5 if len(labels[last]) <= 5 else 3 if len(labels[last]) <= 10 else 2
     ticks = np.unique((first + (np.arange(count) + 0.5) / count * (last - first)).astype(int))
     return Axis(low, high, tuple((int(at), labels[at]) for at in ticks), title)

@@ -89,11 +89,19 @@ class Ranges(Block):
     rows: Sequence[Range]
     reference: float | None = None
     percent: bool = False
+    # A scale to use in place of one that fits the rows.
+    scale: Axis | None = None
 
     @property
     def axis(self) -> Axis:
         rows = [(row.value, row.low, row.high, row.hollow) for row in self.rows if row.scaled]
-        return number_axis(rows, self.reference, percent=self.percent)
+        return self.scale or number_axis(rows, self.reference, percent=self.percent)
+
+    @property
+    def widths(self) -> list[int]:
+        """In characters: of the labels, then of each column of figures."""
+        lines = [[row.label, *row.cells] for row in self.rows] + [self.header] * bool(self.header)
+        return [max(map(len, column)) for column in zip(*lines, strict=True)]
 
 
 @dataclass(frozen=True)

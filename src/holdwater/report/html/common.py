@@ -63,7 +63,7 @@ def reason(findings: Sequence[Finding], checked: Sequence[str]) -> str:
     """Why the verdict is what it is."""
     if verdict_of(findings) == "holds":
         noted = f", with {counted(len(findings), 'note')}" if findings else ""
-        return f"{counted(len(checked), 'check')} for leaks and misleading scores passed{noted}."
+        return f"{counted(len(checked), 'check')} of the data and the score passed{noted}."
     more = sum(each.severity != "note" for each in findings) - 1
     return findings[0].message + (f" See also {counted(more, 'further finding')}." if more else "")
 
@@ -99,8 +99,9 @@ def split_section(split: SplitSummary, fold_times: np.ndarray | None = None) -> 
         lead += " Each of those folds repeats all training and choosing without its test rows."
     axis, lanes = _timeline(split, fold_times) if split.periods else _shares(split)
     roles = {role for lane in lanes for *_, role in lane.spans}
+    counts = {} if split.outer_folds else split.rows
     legend = {
-        role: label + (f": {counted(split.rows[role], 'row')}" if split.rows.get(role) else "")
+        role: label + (f": {counted(counts[role], 'row')}" if counts.get(role) else "")
         for role, label in ROLES.items()
         if role in roles
     }
@@ -118,9 +119,11 @@ def _moment(text: str) -> float:
 
 def _timeline(split: SplitSummary, fold_times: np.ndarray | None) -> tuple[Axis, list[Lane]]:
     spans = [(_moment(start), _moment(end), role) for role, (start, end) in split.periods.items()]
+    folds = np.empty((0, 4)) if fold_times is None or len(fold_times) < 2 else fold_times
+    role = "test" if split.outer_folds else "valid"
     lanes = [
-        Lane(f"Fold {at}", [(start, end, "train"), (first, last, "valid")])
-        for at, (start, end, first, last) in enumerate([] if fold_times is None else fold_times, 1)
+        Lane(f"Fold {at}", [(start, end, "train"), (first, last, role)])
+        for at, (start, end, first, last) in enumerate(folds, 1)
     ]
     dated = split.periods["train"][0][1:].count("-") == 2
     axis = time_axis([span[:2] for span in spans], dated=dated)
@@ -165,23 +168,25 @@ def leaderboard(entries: Sequence[Entry], winner: str, rival: str, caption: str)
     return Ranges("Leaderboard", caption, header, rows, size="full")
 
 
-def stack_diagram(entries: Sequence[Entry], winner: str, source: Node, caption: str) -> Diagram:
+def stack_diagram(entries: Sequence[Entry], winner: str, rival: str, source: str) -> Diagram | None:
     """What feeds the winner. A candidate of no weight in the blend is left out."""
     top = next(entry for entry in entries if entry.candidate == winner)
-    feeding = [
-        e for e in entries if e.candidate != winner and e.layer < top.layer and e.weight != 0
+    below = [
+        e for e in entries if e.weight is None and e.layer < top.layer and e.candidate != rival
     ]
-    # A weighted entry belongs just below the blend, and the baseline feeds nothing else.
-    below = [e for e in feeding if e.weight is None and e.candidate != "baseline"]
     layers = [
         [Node(entry.candidate) for entry in below if entry.layer == depth]
         for depth in sorted({entry.layer for entry in below})
     ]
-    weighted = [e for e in entries if e.weight and e is not top]
+    weighted = [entry for entry in entries if entry.weight and entry is not top]
     weighted.sort(key=lambda entry: -(entry.weight or 0))
     layers.append([Node(e.candidate, f"weight {e.weight:.2f}", e.weight) for e in weighted])
-    every = [[source], *filter(None, layers), [Node(winner, "predicts")]]
-    return Diagram("What makes the prediction", caption, every, size="full")
+    every = [[Node(source)], *filter(None, layers), [Node(winner, "predicts")]]
+    caption = "Each layer learns from the out-of-fold predictions of the one before." * bool(below)
+    size = "half" if len(every) < 4 else "full"
+    return (
+        Diagram("What makes the prediction", caption, every, size=size) if len(every) > 2 else None
+    )
 
 
 def columns_table(columns: Mapping[str, str]) -> Table | None:

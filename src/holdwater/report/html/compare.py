@@ -1,8 +1,13 @@
 """The report of `compare`."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from holdwater.errors import counted
 from holdwater.findings import verdict_of
 from holdwater.report.html import common
+from holdwater.report.html.axes import Axis
 from holdwater.report.html.blocks import Block, Page, Range, Ranges, Section, Tile
 from holdwater.report.html.common import between
 from holdwater.report.terminal import metric_name
@@ -16,12 +21,13 @@ ERRORS = {"hc3": "HC3", "cluster": "clustered", "classical": "classical"}
 
 def compare_page(summary: CompareSummary) -> Page:
     metric, best = metric_name(summary.metric), summary.table[summary.best]
-    level = [f"({at + 1})" for at in summary.tied if at != summary.best]
-    ties = f"{', '.join(level)} cannot be told from the best." if level else "The best is clear."
     regressions = [
         _coefficients(at, each) for at, each in enumerate(summary.regressions, 1) if each
     ]
-    lead = "Estimates with 95% intervals, each in its own term's units. Grey ones include zero."
+    lead = (
+        "Estimates with 95% intervals. Units differ, so each term is drawn to its own scale. The "
+        "dashed line is zero, and grey intervals include it."
+    )
     if len(regressions) > MOST_REGRESSIONS:
         lead += f" These are the first {MOST_REGRESSIONS} formulas."
     return Page(
@@ -35,7 +41,7 @@ def compare_page(summary: CompareSummary) -> Page:
         tiles=[
             Tile("Best candidate", f"({summary.best + 1})", best.candidate),
             common.score_tile(f"{metric} to expect of it", summary.test_score),
-            Tile("Tied with it", str(len(level)), ties),
+            *_lead_tile(summary),
         ],
         picture=None,
         steps=[*common.remedies(summary.findings), summary.advice],
@@ -48,6 +54,17 @@ def compare_page(summary: CompareSummary) -> Page:
         ],
         provenance=summary.provenance,
     )
+
+
+def _lead_tile(summary: CompareSummary) -> list[Tile]:
+    rivals = [at for at, each in enumerate(summary.table) if figure(each.difference)]
+    if not (rivals := [at for at in rivals if at != summary.best]):
+        return []
+    at = min(rivals, key=lambda at: summary.table[at].difference)
+    rival, like = summary.table[at], summary.table[summary.best].score
+    interval = between(rival.difference_low, rival.difference_high, like) or "unknown"
+    said = f"95% interval {interval}: {'a tie' if rival.tied else 'more than chance'}"
+    return [Tile(f"Lead over ({at + 1}), the next best", figure(rival.difference, like), said)]
 
 
 def _candidates(summary: CompareSummary) -> Section:
@@ -94,19 +111,17 @@ def _coefficients(number: int, regression: Regression) -> Ranges:
         facts.append(f"Reference levels: {'; '.join(references)}.")
     if len(regression.terms) > MOST_TERMS:
         facts.append(f"These are the first {MOST_TERMS} of {len(regression.terms):,} terms.")
-    rows = [_term(term, len(regression.terms) == 1) for term in regression.terms[:MOST_TERMS]]
+    terms = regression.terms[:MOST_TERMS]
+    rows = [_term(term, terms) for term in terms]
     title, header = f"({number}) {regression.formula}", ["Term", "Estimate", "95% interval"]
-    return Ranges(title, " ".join(facts), header, rows, 0, size="full")
+    return Ranges(title, " ".join(facts), header, rows, 0, scale=Axis(-1, 1, ()), size="full")
 
 
-def _term(term: Term, alone: bool) -> Range:
-    clear = term.low is not None and term.high is not None and term.low * term.high > 0
-    return Range(
-        term.term,
-        [figure(term.estimate) or "aliased", between(term.low, term.high, term.estimate)],
-        term.estimate,
-        term.low,
-        term.high,
-        tone="main" if clear else "grey",
-        scaled=alone or term.term != "Intercept",
-    )
+def _term(term: Term, terms: Sequence[Term]) -> Range:
+    """On a scale of its own, which the levels of one category share."""
+    family = [each for each in terms if each.term.split("[")[0] == term.term.split("[")[0]]
+    ends = np.array([(each.estimate, each.low, each.high) for each in family], dtype=float)
+    reach = np.abs(ends[np.isfinite(ends)]).max(initial=1e-300)
+    value, low, high = np.array([term.estimate, term.low, term.high], dtype=float) / reach
+    cells = [figure(term.estimate) or "aliased", between(term.low, term.high, term.estimate)]
+    return Range(term.term, cells, value, low, high, tone="main" if low * high > 0 else "grey")

@@ -6,7 +6,6 @@ from holdwater.report.html import common, quality
 from holdwater.report.html.axes import number_axis, time_axis
 from holdwater.report.html.blocks import (
     Block,
-    Node,
     Notes,
     Page,
     Plot,
@@ -41,15 +40,16 @@ def fit_page(summary: Summary, details: Details) -> Page:
         blocks = quality.regression_blocks(details.residuals, details, summary.target)
     elif details.confusion:
         blocks = quality.classification_blocks(details.confusion, details)
+    labels = details.confusion.labels if details.confusion else ()
     return Page(
         kind="Model",
         title=f"Predicting {summary.target}",
-        facts=_facts(summary),
+        facts=_facts(summary) + (f", {labels[1]} being positive" if len(labels) == 2 else ""),
         question=f"How well does it predict {summary.split.question}? {summary.split.description}",
         verdict=summary.verdict,
         reason=common.reason(summary.findings, summary.checked),
         tiles=_tiles(summary, details),
-        picture=_against_baseline(summary),
+        picture=_against_baseline(summary, *_scores(summary, details)),
         steps=_steps(summary, details),
         sections=[
             common.split_section(summary.split, details.fold_times),
@@ -85,7 +85,7 @@ def _tiles(summary: Summary, details: Details) -> list[Tile]:
     tiles = [common.score_tile(f"{metric} {where}", score)]
     if baseline:
         said = "for giving every row the same answer"
-        tiles.append(Tile(f"{metric} of the baseline", figure(baseline.value, score.value), said))
+        tiles.append(Tile(f"{metric} of the baseline", figure(baseline.value), said))
     if errors := details.residuals:
         detail = (
             f"Half of the predictions are this close to the actual {summary.target}, and nine in "
@@ -101,17 +101,17 @@ def _tiles(summary: Summary, details: Details) -> list[Tile]:
     return tiles
 
 
-def _against_baseline(summary: Summary) -> Ranges | None:
-    rows = common.score_range("This model", summary.test_score, "strong")
-    rows += common.score_range("Baseline", summary.baseline_score, "grey")
-    if rows and (claim := summary.random_claim) is not None:
+def _against_baseline(summary: Summary, score: Score, baseline: Score | None) -> Ranges:
+    rows = common.score_range("This model", score, "strong")
+    rows += common.score_range("Baseline", baseline, "grey")
+    if (claim := summary.random_claim) is not None:
         rows.append(
             Range("A random split's claim", [figure(claim)], None, hollow=claim, tone="grey")
         )
     caption = (
         f"{common.direction(summary.metric, summary.greater_is_better)}. Bars are 95% intervals."
     )
-    return Ranges("Against the baseline", caption, (), rows) if rows else None
+    return Ranges("Against the baseline", caption, (), rows)
 
 
 def _steps(summary: Summary, details: Details) -> list[str]:
@@ -149,14 +149,14 @@ def _candidates(summary: Summary, details: Details) -> Section:
     used = sum(kind != "ignored" for kind in summary.columns.values())
     blocks: list[Block | None] = [
         common.leaderboard(entries, summary.winner, "baseline", caption),
-        common.stack_diagram(entries, summary.winner, Node(counted(used, "column")), ""),
+        common.stack_diagram(entries, summary.winner, "baseline", counted(used, "column")),
     ]
     if learning := details.learning:
         curve = learning.curve
         x = number_axis(curve.x, 0, title=f"Rows that {curve.name} trained on")
         y = number_axis(curve.y, curve.low, curve.high, title=f"Validation {metric}")
         said = _more_rows(learning, summary)
-        blocks.append(Plot("Learning curve", said, x, y, quality.banded(curve), size="full"))
+        blocks.append(Plot("Learning curve", said, x, y, quality.banded(curve)))
     return Section("Candidates", lead, blocks)
 
 
@@ -193,17 +193,16 @@ def _influence(summary: Summary, details: Details) -> Section:
 
 def _effect(effect: Effect, details: Details, target: str) -> Block:
     curve, chance = effect.curve, effect.label is not None
-    what = f"Chance of {effect.label}" if chance else f"Predicted {target}"
+    what = f"Chance that {target} is {effect.label}" if chance else f"Predicted {target}"
+    # One scale for all, so that a small effect looks small.
+    y = number_axis(*(each.curve.y for each in details.effects), title=what, percent=chance)
     if effect.levels:
         rows = [
             Range(level, [percent(value, 1) if chance else figure(value, curve.y[0])], value)
             for level, value in zip(effect.levels, curve.y, strict=True)
         ]
-        return Ranges(curve.name, f"{what}.", (), rows, percent=chance)
-    # One scale for all, so that a small effect looks small.
-    y = number_axis(*(each.curve.y for each in details.effects), title=what, percent=chance)
-    x = time_axis(curve.x, dated=curve.dated, title=curve.name)
-    return Plot(curve.name, "", x, y, quality.banded(curve))
+        return Ranges(curve.name, f"{what}, for the commonest levels.", (), rows, scale=y)
+    return Plot(curve.name, "", time_axis(curve.x, dated=curve.dated), y, quality.banded(curve))
 
 
 def _left_out(details: Details) -> Section:

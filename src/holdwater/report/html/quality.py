@@ -1,5 +1,7 @@
 """Charts of how a table model's predictions stand to the truth."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from holdwater.explain.details import Breakdown, Confusion, Curve, Details, Errors, Residuals
@@ -92,7 +94,11 @@ def classification_blocks(confusion: Confusion, details: Details) -> list[Block 
         caption = f"How often {subject}. On the dashed line, probabilities mean what they say."
         blocks.append(Plot("Calibration", caption, x, _shares("Observed"), marks, size="third"))
     blocks.append(_confusion(confusion))
-    return blocks + (_gains(rankings[0]) if binary and rankings else [])
+    if binary:
+        return blocks + (_gains(rankings[0]) if rankings else [])
+    # Legends and a larger matrix need more room.
+    wide = "full" if len(confusion.labels) > 6 else "half"
+    return [replace(b, size=wide if isinstance(b, Table) else "half") for b in blocks if b]
 
 
 def _ranking_plots(rankings: tuple[Ranking, ...], binary: bool) -> list[Plot]:
@@ -131,7 +137,7 @@ def _confusion(confusion: Confusion) -> Table:
         ["Actual ↓ Predicted →", *confusion.labels],
         [[label, *(f"{count:,}" for count in counts)] for label, counts in lines],
         confusion.shares,
-        size="third" if len(confusion.labels) == 2 else "full",
+        size="third",
     )
 
 
@@ -175,15 +181,14 @@ def _error_text(errors: Errors, value: float) -> str:
 
 
 def worst_segment(errors: Errors | None) -> str | None:
-    for each in errors.breakdowns if errors else ():
-        if errors and each.worst is not None:
-            worst = each.segments[each.worst]
-            there, overall = (_error_text(errors, x) for x in (worst.value, errors.overall))
-            return (
-                f"where {each.column} is {worst.name}: the {MEASURES[errors.measure]} is {there}, "
-                f"against {overall} overall"
-            )
-    return None
+    breakdowns = errors.breakdowns if errors else ()
+    clear = [(b.segments[b.worst], b.column) for b in breakdowns if b.worst is not None]
+    if errors is None or not clear:
+        return None
+    worst, column = max(clear, key=lambda pair: pair[0].low)
+    there, overall = (_error_text(errors, value) for value in (worst.value, errors.overall))
+    measure = MEASURES[errors.measure]
+    return f"where {column} is {worst.name}: the {measure} is {there}, against {overall} overall"
 
 
 def errors_section(errors: Errors) -> Section:

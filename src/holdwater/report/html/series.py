@@ -5,7 +5,7 @@ import numpy as np
 from holdwater.errors import counted
 from holdwater.report.html import common
 from holdwater.report.html.axes import number_axis, step_axis
-from holdwater.report.html.blocks import Block, Mark, Node, Page, Plot, Ranges, Section, Tile
+from holdwater.report.html.blocks import Block, Mark, Page, Plot, Ranges, Section, Table, Tile
 from holdwater.report.html.common import percent
 from holdwater.report.html.quality import level_line
 from holdwater.report.terminal import gain_text, metric_name
@@ -16,6 +16,7 @@ RIVAL = "seasonal_naive"
 # History is drawn back to this many horizons, so that the forecast is more than a sliver.
 HORIZONS_SHOWN = 10
 FEWEST_STEPS_SHOWN = 120
+MOST_LISTED = 12
 
 
 def forecast_page(summary: ForecastSummary) -> Page:
@@ -29,13 +30,17 @@ def forecast_page(summary: ForecastSummary) -> Page:
     )
     if many and summary.test_score:
         lead += " The worst series by test score come first."
-    series = [_series(each, summary, "half" if many else "full") for each in summary.drawn]
+    series: list[Block] = [
+        _series(one, summary, "half" if many else "full") for one in summary.drawn
+    ]
+    if not many:
+        series += [_listed(each) for each in summary.drawn]
     return Page(
         kind="Forecast",
         title=f"Forecasting {summary.target}",
         facts=f"{summary.source} · {summary.series:,} series · {counted(summary.rows, 'value')} · "
         + summary.frequency,
-        question=f"How well does it forecast up to {ahead} ahead? {summary.backtest}",
+        question=f"How well does it forecast {ahead} ahead? {summary.backtest}",
         verdict=summary.verdict,
         reason=common.reason(summary.findings, summary.checked),
         tiles=_tiles(summary),
@@ -61,7 +66,7 @@ def _tiles(summary: ForecastSummary) -> list[Tile]:
     tiles = [common.score_tile(f"{metric} on unseen periods", score)]
     if baseline := summary.baseline_score:
         said = f"for repeating the last {'season' if summary.seasons[0] > 1 else 'value'}"
-        tiles.append(Tile(f"{metric} of the baseline", figure(baseline.value, score.value), said))
+        tiles.append(Tile(f"{metric} of the baseline", figure(baseline.value), said))
     if summary.mean_error is not None:
         said = f"In the units of {summary.target}."
         if summary.coverage is not None:
@@ -78,36 +83,23 @@ def _steps(summary: ForecastSummary) -> list[str]:
     return [*steps, "Plan for the interval, and forecast again as new values arrive."]
 
 
-def _stretch(stretch: Stretch, tone: str, label: str) -> list[Mark]:
+def _stretch(stretch: Stretch, first: int, tone: str, label: str) -> list[Mark]:
+    """Its steps from `first` on."""
     x = stretch.start + np.arange(len(stretch.forecast))
-    if len(x) == 1:
-        spread = Mark("whiskers", x, stretch.low, stretch.high, tone)
-        return [spread, Mark("dots", x, stretch.forecast, None, tone, label)]
-    spread = Mark("band", x, stretch.low, stretch.high, tone)
-    return [spread, Mark("line", x, stretch.forecast, None, tone, label)]
-
-
-def _joined(backtests: tuple[Stretch, ...]) -> list[Stretch]:
-    """Backtests of one step each read as one line where they follow each other."""
-    joined: list[Stretch] = []
-    for each in sorted(backtests, key=lambda stretch: stretch.start):
-        last = joined[-1] if joined and len(each.forecast) == 1 else None
-        if last and last.start + len(last.forecast) == each.start:
-            parts = (last.forecast + each.forecast, last.low + each.low, last.high + each.high)
-            joined[-1] = Stretch(last.start, *parts)
-        else:
-            joined.append(each)
-    return joined
+    x, middle, low, high = np.array([x, stretch.forecast, stretch.low, stretch.high])[:, x >= first]
+    around, along = ("band", "line") if len(x) > 1 else ("whiskers", "dots")
+    return [Mark(around, x, low, high, tone), Mark(along, x, middle, None, tone, label)] * bool(
+        len(x)
+    )
 
 
 def _series(drawn: Drawn, summary: ForecastSummary, size: str) -> Plot:
-    shown = max(HORIZONS_SHOWN * summary.horizon, FEWEST_STEPS_SHOWN * (1 + (size == "full")))
-    backtests = _joined(drawn.backtests)
-    first = max(min([len(drawn.history) - shown, *(each.start for each in backtests)]), 0)
+    shown = max(HORIZONS_SHOWN * summary.horizon, FEWEST_STEPS_SHOWN)
+    first = max(len(drawn.history) - shown, 0)
     steps = np.arange(first, len(drawn.history))
-    marks = [mark for each in backtests for mark in _stretch(each, "warm", "backtest")]
+    marks = [mark for each in drawn.backtests for mark in _stretch(each, first, "warm", "backtest")]
     marks.append(Mark("thin", steps, drawn.history[first:], None, "ink", "actual"))
-    marks += _stretch(drawn.forecast, "main", "forecast")
+    marks += _stretch(drawn.forecast, first, "main", "forecast")
     values = [part for mark in marks for part in (mark.y, mark.top)]
     x = step_axis(first, len(drawn.times) - 1, drawn.times)
     said = [f"Among the {drawn.role}." if drawn.role in ("worst", "best") else "Typical."]
@@ -115,6 +107,14 @@ def _series(drawn: Drawn, summary: ForecastSummary, size: str) -> Plot:
     if drawn.score is not None:
         said.append(f"Test {metric_name(summary.metric)} {figure(drawn.score) or 'undefined'}.")
     return Plot(drawn.name, " ".join(said), x, number_axis(*values), marks, size=size)
+
+
+def _listed(drawn: Drawn) -> Table:
+    ahead = drawn.forecast
+    lines = zip(drawn.times[ahead.start :], ahead.forecast, ahead.low, ahead.high, strict=False)
+    rows = [[time, *(figure(each, ahead.high[0]) for each in rest)] for time, *rest in lines]
+    caption = f"The first {MOST_LISTED} steps." * (len(rows) > MOST_LISTED)
+    return Table("What comes next", caption, ["", "Forecast", "Low", "High"], rows[:MOST_LISTED])
 
 
 def _by_step(summary: ForecastSummary) -> list[Block | None]:
@@ -142,10 +142,9 @@ def _candidates(summary: ForecastSummary, direction: str) -> Section:
     entries, lead = summary.leaderboard, f"Scored by {direction}."
     if summary.gain and summary.test_score:
         lead += f" {gain_text(summary.gain, summary.test_score.value, 'At the test origins')}"
-    source = Node(f"{summary.series:,} series")
     blocks: list[Block | None] = [
         common.leaderboard(entries, summary.winner, RIVAL, "Validation scores and 95% intervals."),
-        common.stack_diagram(entries, summary.winner, source, ""),
+        common.stack_diagram(entries, summary.winner, RIVAL, f"{summary.series:,} series"),
     ]
     if weights := summary.lag_weights:
         x = step_axis(1, len(weights), title="Steps back")
