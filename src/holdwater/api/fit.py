@@ -135,13 +135,13 @@ def scored_stack(
     split = vetted.study.split
     if not len(split.main.test) and (on_all or split.one_validation_set):
         return stack, []
-    return _latest(built, stack, runner)
+    return _latest(vetted, built, stack, runner)
 
 
-def _latest(built: Built, stack: Stack, runner: Runner) -> tuple[Stack, list[str]]:
-    """A dated model must have seen the latest rows, and a formula must be one equation."""
+def _latest(vetted: Vetted, built: Built, stack: Stack, runner: Runner) -> tuple[Stack, list[str]]:
+    """Refits a dated model, a formula (it is one equation), and where rows are scarce."""
     literal = any(slot.learner.algorithm == "formula" for slot in stack.layers[0].values())
-    if built.data.rule.time is None and not literal:
+    if built.data.rule.time is None and not literal and not vetted.study.split.outer:
         return stack, []
     return refitted(built, stack, built.data, runner)
 
@@ -197,6 +197,6 @@ def _nested_tests(vetted: Vetted, design: Design, runner: Runner) -> list[Tested
         own, layout = runner.share(1 / (len(outer) - done + 2)), vetted.layout(trial.train)
         data = vetted.training(trial.train, layout)
         built = build(data, trial.folds, design, own.share(0.8))
-        stack = _latest(built, built.stack, own)[0]
+        stack = _latest(vetted, built, built.stack, own)[0]
         tests.append(predict_sealed(vetted, stack, layout, trial.test, runner))
     return tests

@@ -61,12 +61,20 @@ def make_study(
         runner.here(),
         options.seed,
     )
-    time, group, findings, checked = _roles(rows, subject, options, cuts, literal)
+    own = subject.take(np.flatnonzero(rows.origin == MAIN))
+    seek_copies = not options.time and options.group is None and assigned is None
+    copies = _copies(own) if seek_copies else None
+    if copies is not None:
+        # Copies would make any column look like an entity.
+        own = own.take(np.sort(np.unique(copies, return_index=True)[1]))
+    time, group, findings, checked = _roles(rows, own, options, cuts, literal)
     rule = _rule(rows, rule, time, group, options)
-    if time is None and group is None and options.group is None and assigned is None:
+    if seek_copies and rule.kind == "random":
         checked.append("copied-rows")
-        rule, copies = _with_copies(rows, subject, rule)
-        findings += copies
+        if copies is not None:
+            tied = np.concatenate([copies, np.arange(len(copies), rule.rows)])
+            rule = replace(rule, group=tied, copies=True)
+            findings.append(copied_rows(copies))
     request = Request(
         test=_cut(cuts["test"], rows, TEST, time),
         valid=_cut(cuts["valid"], rows, VALID, time),
@@ -88,12 +96,12 @@ def make_study(
 
 def _roles(
     rows: Rows,
-    subject: Subject,
+    own: Subject,
     options: Options,
     cuts: Mapping[str, object],
     literal: Collection[str],
 ) -> tuple[str | None, str | None, list[Finding], list[str]]:
-    """The time and group columns, as given or as detected."""
+    """The time and group columns, as given or as detected in the main table's `own` rows."""
     if options.time is True or options.group is True:
         raise HoldwaterError("time and group take a column's name, or False for no detection.")
     time, group = (rows.column(name) if name else None for name in (options.time, options.group))
@@ -103,11 +111,10 @@ def _roles(
             if time not in (None, rows.column(cut.column)):
                 raise HoldwaterError(f"The cut is on {cut.column!r}, but time is {time!r}.")
             time = rows.column(cut.column)
-    own = subject.take(np.flatnonzero(rows.origin == MAIN))
     needs_time = bool(boundaries) or options.gap is not None
     findings: list[Finding] = []
     # Naming a column or the folds asks a question; detection must not turn it into another.
-    open_question = time is None and group is None and not subject.rule.assigned
+    open_question = time is None and group is None and not own.rule.assigned
     checked = [
         code
         for code, option in (("dated-rows", options.time), ("repeated-entity", options.group))
@@ -151,15 +158,9 @@ def _rule(rows: Rows, rule: Rule, time: str | None, group: str | None, options: 
     return rule if group is None else replace(rule, group=group_numbers(rows.frame[group]))
 
 
-def _with_copies(rows: Rows, subject: Subject, rule: Rule) -> tuple[Rule, list[Finding]]:
-    main = np.flatnonzero(rows.origin == MAIN)
-    own = subject.take(main)
-    # Copies that were given fresh ids are copies still.
-    groups = find_copies(own.without([finding.columns[0] for finding in find_row_numbers(own)]))
-    if groups is None:
-        return rule, []
-    tied = np.concatenate([groups, len(main) + np.arange(rule.rows - len(main))])
-    return replace(rule, group=tied, copies=True), [copied_rows(groups)]
+def _copies(own: Subject) -> np.ndarray | None:
+    """Copies that were given fresh ids are copies still."""
+    return find_copies(own.without([finding.columns[0] for finding in find_row_numbers(own)]))
 
 
 def _assigned_folds(rows: Rows, options: Options) -> np.ndarray | None:

@@ -12,11 +12,11 @@ from holdwater.findings import Finding
 INDIVIDUALS = vocabulary(
     "patient subject customer cust client user person participant member employee student "
     "account household device machine sensor speaker player driver animal individual respondent "
-    "entity session pid uid idcode child borrower donor author"
+    "entity session pid uid idcode child borrower donor author case"
 )
 ORGANISATIONS = vocabulary(
     "store shop school site hospital clinic company firm farm plant batch team product item "
-    "building station family group cluster unit"
+    "building station family group cluster unit file recording"
 )
 MERE_CATEGORIES = vocabulary(
     "zip zipcode postcode postal model city town state county country region district borough "
@@ -41,7 +41,7 @@ class Evidence:
         """The share of the gain over the baseline that goes when the values are new."""
         lost = self.new.unexplained - self.known.unexplained
         notable = self.new.unexplained > NOTABLE * self.known.unexplained and lost > 0.01
-        return lost / max(1 - self.known.unexplained, 0.05) if notable else 0.0
+        return lost / max(1 - self.known.unexplained, 0.25) if notable else 0.0
 
 
 def find_entity(
@@ -63,7 +63,7 @@ def find_entity(
         return None, []
     most = max(evidence.fall for evidence in falling)
     # Of columns that tell the same story, the finest is the entity and the rest describe it.
-    best = max((each for each in falling if each.fall > 0.8 * most), key=lambda each: each.levels)
+    best = max((each for each in falling if each.fall > 0.7 * most), key=lambda each: each.levels)
     if _is_entity(subject, best):
         return best.name, [_grouped(best.name, discrete[best.name], time)]
     return None, [_both_scores(best, subject.scorer.name)]
@@ -99,8 +99,11 @@ def _sharing(subject: Subject, name: str) -> float:
     """How alike the targets of rows with one value are, unless a measurement explains it."""
     part = subject.sample(20_000)
     levels = np.unique(group_numbers(part.frame[name]), return_inverse=True)[1]
+    sizes = np.bincount(levels)
+    # Where a few values hold most rows, holding one out removes the training set, not an entity.
+    if len(levels) ** 2 / (sizes**2).sum() < FEWEST_UNNAMED:
+        return 0.0
     if part.kinds[name] == "number":
-        sizes = np.bincount(levels)
         sums = np.array([np.bincount(levels, each - each.mean()) for each in part.outputs.T])
         effects = sums / np.sqrt(sizes)
         # Neighbouring ids are unrelated; neighbouring amounts are alike.
@@ -129,8 +132,9 @@ def _fall(subject: Subject, name: str, hidden: bool = False) -> float:
 
 
 def _is_entity(subject: Subject, evidence: Evidence) -> bool:
-    if set(words_of(evidence.name)) & (ORGANISATIONS | INDIVIDUALS | {"id"}):
-        return evidence.fall > 0.35
+    words = set(words_of(evidence.name))
+    if words & (ORGANISATIONS | INDIVIDUALS) or ("id" in words and evidence.fall > 0.5):
+        return True
     # A category acts through its own column. An entity is also recognised from the others.
     return evidence.fall > 0.5 and _fall(subject, evidence.name, hidden=True) > 0.4
 

@@ -27,7 +27,7 @@ def find_row_order(subject: Subject, ids: Sequence[str]) -> list[Finding]:
         if likeness > least:
             steps = np.diff(subject.target[order])
             by_target = min(np.mean(steps > 0), np.mean(steps < 0)) < 0.002 or (
-                np.count_nonzero(steps) < subject.goal.classes
+                subject.goal.classes > 0 and np.count_nonzero(steps) < 4 * subject.goal.classes
             )
             return [_finding(name, None if by_target else _on_new_stretches(subject, order))]
     return []

@@ -11,6 +11,7 @@ from holdwater.findings import Finding
 BINS = 40
 # The share of the target's variance that one column must explain to be suspect.
 SUSPECT = {"regression": 0.88, "classes": 0.7}
+NEAR_PERFECT = 0.97
 # How many times larger the squared error must be without it.
 DEPENDENCE = 3.0
 
@@ -18,12 +19,14 @@ DEPENDENCE = 3.0
 def find_strong_columns(subject: Subject, trusted: Collection[str]) -> list[Finding]:
     part = subject.sample(5_000)
     least = SUSPECT["classes" if part.goal.classes else "regression"]
-    suspects = [
-        name
+    shares = {
+        name: explained_by(_levels(part, name), part.outputs)
         for name, kind in part.kinds.items()
         if kind in ("number", "category")
-        and explained_by(_levels(part, name), part.outputs) > least
-    ]
+    }
+    ranked = sorted((name for name in shares if shares[name] > least), key=lambda n: -shares[n])
+    # Strong columns may vouch for each other, but near-perfect ones may be the same leak twice.
+    suspects = ranked[:1] + [name for name in ranked[1:] if shares[name] > NEAR_PERFECT]
     scores = with_and_without(subject, suspects, DEPENDENCE)
     if scores is None:
         return []

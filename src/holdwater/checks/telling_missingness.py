@@ -7,19 +7,26 @@ from holdwater.checks.subject import Subject, explained_by
 from holdwater.errors import listed
 from holdwater.findings import Finding
 
-SUSPECT = 0.45
-DEPENDENCE = 1.3
+# Shares of the target's variance that being empty or not explains. At the second, it is suspect
+# even if the other columns do nearly as well.
+SUSPECT, TELLING = 0.3, 0.6
+DEPENDENCE = 1.2
+LEAST_CLASS_SHARE = 0.1
 
 
 def find_telling_missingness(subject: Subject, trusted: Collection[str]) -> list[Finding]:
     part = subject.sample(5_000)
-    suspects = [
-        name
-        for name in part.kinds
-        if part.frame[name].null_count()
-        and explained_by(part.frame[name].is_null().to_numpy().astype(int), part.outputs) > SUSPECT
-    ]
-    scores = with_and_without(subject, suspects, DEPENDENCE)
+    # A column may give away one class of several.
+    views = [part.outputs, *(c[:, None] for c in part.outputs.T if c.mean() > LEAST_CLASS_SHARE)]
+    empty = {
+        n: part.frame[n].is_null().to_numpy().astype(int)
+        for n in part.kinds
+        if part.frame[n].null_count()
+    }
+    shares = {name: max(explained_by(empty[name], view) for view in views) for name in empty}
+    suspects = [name for name in shares if shares[name] > SUSPECT]
+    telling = max(shares.values(), default=0) > TELLING
+    scores = with_and_without(subject, suspects, 0 if telling else DEPENDENCE)
     if scores is None:
         return []
     return [

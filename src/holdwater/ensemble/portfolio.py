@@ -11,13 +11,20 @@ def core(data: Training) -> dict[str, Learner]:
     return {
         "lightgbm": booster,
         "linear": BENT_LINEAR,
-        "lightgbm_engineered": booster.but(engineered=True, extra_trees=True),
+        "lgl": booster.but(log_link=True),
+        "eng": booster.but(
+            engineered=True, extra_trees=True, learning_rate=0.1, clock=False, log_link=True
+        ),
+        "ls": booster.but(linear_start=True, num_leaves=8, learning_rate=0.07),
+        "net": Learner("mlp", hidden=(192, 64), weight_decay=0.15, most_numbers=300, sample=60_000),
+        "ker": Learner("kernel", most_numbers=300, clock=False),
+        "xt": Learner("extra_trees", n_estimators=60, most_numbers=100, sample=30_000),
     }
 
 
 def raced(data: Training) -> dict[str, Learner]:
     """Tried on two folds, and finished only if they improve the blend."""
-    return {"kernel": Learner("kernel", most_numbers=300)}
+    return {}
 
 
 def further(data: Training, best: Learner) -> dict[str, Learner]:

@@ -31,8 +31,6 @@ class Features:
     clock: bool = True
     # Keep only this many of the strongest numbers.
     most_numbers: int | None = None
-    # Stretch each column by its strength, for learners that measure distances.
-    stretched: bool = False
     # Skip encoding: the learner reads the typed frame.
     raw: bool = False
     precise: bool = False
@@ -43,7 +41,7 @@ class Features:
         """If not, one encoding of all training rows can serve every fold."""
         means = "means" in self.categories and inputs.codes.shape[1] > 0
         screened = inputs.numbers.shape[1] > (self.most_numbers or np.inf)
-        return means or screened or self.engineered or self.stretched or bool(inputs.words)
+        return means or screened or self.engineered or bool(inputs.words)
 
 
 class Source(Protocol):
@@ -61,7 +59,6 @@ class Encoder(Stored):
     sources: tuple[Source, ...] = ()
     steps: tuple[Step, ...] = ()
     levels: Levels | None = None
-    stretch: np.ndarray | None = None
     precise: bool = False
 
     @property
@@ -80,10 +77,7 @@ class Encoder(Stored):
     def finish(self, numeric: np.ndarray, inputs: Inputs) -> np.ndarray:
         parts = [np.clip(numeric, -FLOAT32_SAFE, FLOAT32_SAFE, out=numeric)]
         parts += [] if self.levels is None else [self.levels.transform(inputs)]
-        matrix = np.hstack(parts, dtype=np.float64 if self.precise else np.float32)
-        if self.stretch is not None:
-            matrix *= self.stretch
-        return matrix
+        return np.hstack(parts, dtype=np.float64 if self.precise else np.float32)
 
 
 def encode(train: Training, features: Features) -> tuple[Encoder, Any]:
@@ -99,7 +93,6 @@ def _encode(train: Training, features: Features) -> tuple[Encoder, np.ndarray]:
     numbers = _numbers(train, features)
     blocks = [(numbers, numbers.transform(train.inputs)), *_learned(train, features, numbers)]
     matrix = np.hstack([values for _, values in blocks])
-    learned_columns = matrix.shape[1] - len(numbers.positions)
     steps: list[Step] = []
     for learn in _STEPS[features.numbers]:
         steps.append(learn(matrix))
@@ -109,11 +102,8 @@ def _encode(train: Training, features: Features) -> tuple[Encoder, np.ndarray]:
         most = FEW_LEVELS if features.categories == "codes+means" else None
         dummies = "dummies" in features.categories
         levels = Levels.learn(train.inputs, features.min_count or train.min_count, dummies, most)
-    stretch = None
-    if features.stretched:
-        stretch = _stretch(train, numbers, learned_columns, matrix.shape[1], levels)
     sources = tuple(source for source, _ in blocks)
-    encoder = Encoder(sources, tuple(steps), levels, stretch, features.precise)
+    encoder = Encoder(sources, tuple(steps), levels, features.precise)
     return encoder, encoder.finish(matrix, train.inputs)
 
 
@@ -162,17 +152,3 @@ def _learned(
         crossed = crossed_keys(train, numbers.positions)
         blocks.append(train.once(("crossed", *crossed), lambda: learn_means(train, crossed, True)))
     return blocks
-
-
-def _stretch(
-    train: Training, numbers: Numbers, learned: int, numeric: int, levels: Levels | None
-) -> np.ndarray | None:
-    if not numeric + train.inputs.codes.shape[1]:
-        return None
-    strength = strength_of(train)
-    of_numbers = strength.numbers[numbers.positions]
-    of_levels = strength.categories[levels.sources] if levels else np.empty(0)
-    usual = 1 / (len(strength.numbers) + len(strength.categories))
-    flags = np.full(numeric - len(of_numbers) - learned, usual / 10)
-    shares = np.concatenate([of_numbers, np.full(learned, usual), flags, of_levels])
-    return ((shares / usual + 0.01) ** 0.35).astype(np.float32)

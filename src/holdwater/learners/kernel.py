@@ -124,6 +124,4 @@ def fit(problem: Problem) -> Fit:
     return Fit(Kernel(matrix[rows], reach, weights * found["slope"], bias, True), found)
 
 
-ALGORITHM = Algorithm(
-    fit, Features(numbers="soft", categories="dummies+means", stretched=True), DEFAULTS
-)
+ALGORITHM = Algorithm(fit, Features(numbers="soft", categories="dummies+means"), DEFAULTS)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from holdwater.features.encoding import Features
+from holdwater.features.training import Training
 from holdwater.learners.boosting import boost, schedule, standardised
 from holdwater.learners.contract import Algorithm, Fit, Problem
 from holdwater.learners.links import to_probabilities
@@ -37,6 +38,7 @@ class Trees(Stored):
     centre: float
     spread: float
     logistic: bool
+    log_link: bool = False
 
     @cached_property
     def booster(self) -> Any:
@@ -46,6 +48,7 @@ class Trees(Stored):
 
     def scores(self, matrix: np.ndarray) -> np.ndarray:
         raw = self.booster.predict(matrix, raw_score=True, num_threads=1)
+        raw = np.exp(raw) if self.log_link else raw
         return self.centre + self.spread * raw.reshape(len(matrix), -1)
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
@@ -80,6 +83,13 @@ def native_settings(problem: Problem) -> dict[str, Any]:
     }
 
 
+def suits_log_link(train: Training) -> bool:
+    """Counts and amounts that range widely, whose causes multiply more than they add."""
+    y = train.y
+    plain = not train.goal.classes and train.goal.loss == "squared"
+    return plain and bool(y.min() >= 0 and y.std() > 0.3 * y.mean())
+
+
 def trees_text(booster: Any, rounds: int) -> bytes:
     """Without the parameters at the end, which name thread counts and machines."""
     text = booster.model_to_string(num_iteration=rounds)
@@ -96,7 +106,10 @@ def fit(problem: Problem) -> Fit:
     labels, centre, spread = standardised(problem)
     if start is not None:
         start, centre = (start - centre) / spread, 0.0
-    settings = native_settings(problem)
+    settings, y = native_settings(problem), problem.train.y
+    if log_link := problem.settings["log_link"] and start is None and suits_log_link(problem.train):
+        labels, centre, spread = y / y.mean(), 0.0, float(y.mean())
+        settings |= {"objective": "poisson", "poisson_max_delta_step": 0.1, "metric": "l2"}
 
     def dataset(rows: np.ndarray | slice, reference: Any = None) -> Any:
         return lightgbm.Dataset(
@@ -118,9 +131,13 @@ def fit(problem: Problem) -> Fit:
         problem, plan, rate, lambda _: booster.update(), lambda: booster.eval_valid()[0][2]
     )
     logistic = bool(problem.train.goal.classes) and start is None
-    return Fit(Trees(trees_text(booster, rounds), centre, spread, logistic), plan.found(rounds))
+    return Fit(
+        Trees(trees_text(booster, rounds), centre, spread, logistic, log_link), plan.found(rounds)
+    )
 
 
 ALGORITHM = Algorithm(
-    fit, Features(numbers="raw", categories="codes+means"), DEFAULTS | {"linear_start": False}
+    fit,
+    Features(numbers="raw", categories="codes+means"),
+    DEFAULTS | {"linear_start": False, "log_link": False},
 )

@@ -17,7 +17,12 @@ from holdwater.stored import Stored
 BASELINE = Learner("baseline")
 # A linear model that can bend. Boosting may start from it, and then shares its fit.
 BENT_LINEAR = Learner(
-    "linear", numbers="pieces", categories="dummies+means", most_numbers=1_000, sample=60_000
+    "linear",
+    numbers="pieces",
+    categories="dummies+means",
+    clock=False,
+    most_numbers=1_000,
+    sample=60_000,
 )
 CHUNK_CELLS = 500_000
 

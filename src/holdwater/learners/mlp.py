@@ -130,4 +130,4 @@ def fit(problem: Problem) -> Fit:
     return Fit(network, {} if held is None else {"epochs": best_epoch})
 
 
-ALGORITHM = Algorithm(fit, Features(numbers="soft", categories="dummies+means"), DEFAULTS)
+ALGORITHM = Algorithm(fit, Features(numbers="pieces", categories="dummies+means"), DEFAULTS)

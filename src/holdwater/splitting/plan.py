@@ -12,6 +12,7 @@ from holdwater.splitting.values import NO_ROWS, Fold, Split, Trial
 NESTED_BELOW_ROWS = 2_000
 NESTED_BELOW_GROUPS = 50
 OUTER_FOLDS = 5
+FIVE_FOLDS_UP_TO_ROWS = 5_000
 # Above this, one validation set ranks candidates as well as folds do.
 FOLDS_UP_TO_ROWS = 100_000
 
@@ -50,7 +51,7 @@ def plan_split(rule: Rule, request: Request) -> Split:
     if test is None and not one_set and request.nest and _too_small(rule, request):
         main = _trial(rule, Fold(usable, NO_ROWS), request)
         outer = _folds(rule, usable, replace(request, repeats=1), OUTER_FOLDS)
-        return Split(main, tuple(_trial(rule, fold.within(usable), request) for fold in outer))
+        return Split(main, tuple(_trial(rule, fold.within(usable), request, 3) for fold in outer))
     if test is None and isinstance(request.folds, np.ndarray):
         test = request.folds[:, 0] == request.folds[:, 0].max()
     if test is None:
@@ -71,10 +72,12 @@ def _too_small(rule: Rule, request: Request) -> bool:
     return members < NESTED_BELOW_ROWS
 
 
-def _trial(rule: Rule, outer: Fold, request: Request) -> Trial:
+def _trial(rule: Rule, outer: Fold, request: Request, usual: int = 5) -> Trial:
     rows, valid = outer.train, request.valid
     # Each upper layer loses the earliest forward fold, which has nothing before it to learn from.
-    count = 5 if rule.time is None else 3 + request.layers
+    count = usual - 2 + request.layers
+    if rule.time is None:
+        count = usual if len(rows) <= FIVE_FOLDS_UP_TO_ROWS else min(usual, 4)
     if valid is None and request.folds is None and len(rows) > FOLDS_UP_TO_ROWS:
         valid = float(np.clip(30_000 / len(rows), 0.1, 0.2))
     elif isinstance(valid, float):

@@ -1,0 +1,73 @@
+"""The manual's Python blocks and the examples run as written, and its links lead somewhere."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from tables import dated
+
+import holdwater as hw
+
+ROOT = Path(__file__).parents[1]
+PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run_example(monkeypatch, name, *arguments):
+    monkeypatch.setattr(sys, "argv", [name, *arguments])
+    return runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
+)
+def test_python_blocks_run(page):
+    names = {}
+    exec("\n".join(BLOCK.findall(page.read_text())), names)
+    assert names["hw"] is hw
+
+
+def test_links_lead_somewhere():
+    links = [
+        page.parent / target
+        for page in PAGES
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    ]
+    assert len(links) > 20
+    assert [link for link in links if not link.exists()] == []
+
+
+def test_auction_prices(monkeypatch):
+    dated().select(
+        "a", "b", saledate="day", SalePrice=(pl.col("y") / 4 + 9).exp(), YearMade=pl.lit(1000)
+    ).with_row_index("SalesID").write_csv("sales.csv")
+    model = run_example(monkeypatch, "auction_prices.py", "sales.csv")["model"]
+    forest = model.leaderboard.filter(candidate="forest")
+    assert forest["train"][0] < forest["validation"][0]
+    assert pl.read_csv("submission.csv").columns == ["SalesID", "SalePrice"]
+
+
+def test_rent_formulas(monkeypatch):
+    random = np.random.default_rng(0)
+    flats = pl.DataFrame(
+        random.random((300, 5)), ["bedrooms", "bathrooms", "size_sqft", "min_to_subway", "floor"]
+    ).with_columns(borough=random.choice(["north", "south"], 300))
+    rent = pl.col("size_sqft") + (pl.col("borough") == "north") + random.normal(0, 0.3, 300)
+    flats.with_columns(rent=rent).write_csv("flats.csv")
+    assert run_example(monkeypatch, "rent_formulas.py", "flats.csv")["result"].tied == [1]
+
+
+def test_census_recipe():
+    people = dated(300, "binary").drop("day").rename({"idle": "education"})
+    model = hw.fit(people, "y", recipe=ROOT / "examples" / "census_stack.toml", folds=3)
+    assert (model.summary.winner, model.leaderboard.height) == ("logistic", 7)
+    assert model.test_score.value > 0.85
