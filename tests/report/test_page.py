@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 import holdwater as hw
 from holdwater.report.html.axes import number_axis, time_axis
 from holdwater.report.html.blocks import Mark
+from holdwater.report.html.common import stack_diagram
 from holdwater.report.text import figure
+from holdwater.summary import Entry
 
 SHARED = ["What to do next", "Findings", "To repeat this run"]
 MODEL = ["The split", "Leaderboard", "What makes the prediction", "Learning curve", "Importance"]
@@ -146,3 +148,18 @@ def test_a_comparison_marks_a_tie_and_a_column_made_elsewhere(tmp_path):
     hw.compare(rows, ["y ~ x", "column:guess"], report=path)
     assert "(unverified)" in read(path)
     assert "a tie" in read(path)
+
+
+@pytest.mark.parametrize(
+    ("candidates", "drawn"),
+    [
+        ([("blend", 2, None), ("a", 1, 0.3), ("b", 1, 0.7), ("unused", 1, None)], [["b", "a"]]),
+        ([("top", 2, 1.0), ("a", 1, None), ("b", 1, None)], [["a", "b"]]),
+        ([("blend", 3, None), ("top", 2, 1.0), ("lost", 2, 0.0), ("a", 1, None)], [["a"], ["top"]]),
+    ],
+)
+def test_the_diagram_draws_only_what_feeds_the_winner(candidates, drawn):
+    every = [*candidates, ("baseline", 1, None)]
+    entries = [Entry(name, layer, None, 1, 0, 2, weight, 0) for name, layer, weight in every]
+    layers = stack_diagram(entries, candidates[0][0], "baseline", "columns").layers
+    assert [[node.label for node in layer] for layer in layers[1:-1]] == drawn

@@ -170,15 +170,13 @@ def leaderboard(entries: Sequence[Entry], winner: str, rival: str, caption: str)
 
 def stack_diagram(entries: Sequence[Entry], winner: str, rival: str, source: str) -> Diagram | None:
     """What feeds the winner. A candidate of no weight in the blend is left out."""
-    top = next(entry for entry in entries if entry.candidate == winner)
-    below = [
-        e for e in entries if e.weight is None and e.layer < top.layer and e.candidate != rival
-    ]
+    last = max(entry.layer for entry in entries if entry.candidate != "blend")
+    below = [entry for entry in entries if entry.layer < last and entry.candidate != rival]
     layers = [
         [Node(entry.candidate) for entry in below if entry.layer == depth]
         for depth in sorted({entry.layer for entry in below})
     ]
-    weighted = [entry for entry in entries if entry.weight and entry is not top]
+    weighted = [entry for entry in entries if entry.weight and entry.candidate != winner]
     weighted.sort(key=lambda entry: -(entry.weight or 0))
     layers.append([Node(e.candidate, f"weight {e.weight:.2f}", e.weight) for e in weighted])
     every = [[Node(source)], *filter(None, layers), [Node(winner, "predicts")]]
