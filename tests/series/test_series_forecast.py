@@ -212,3 +212,16 @@ def test_the_window_regression_example():
     errors = runpy.run_path(str(script))["errors"]
     assert errors["dense"] == pytest.approx(errors["least squares"], rel=0.03)
     assert errors["dense"] < errors["naive"]
+
+
+def test_an_outage_before_the_last_values_moves_validation_back():
+    values = np.random.default_rng(0).normal(10, 1, 100)
+    values[55:85] = np.nan
+    result = hw.forecast(values, horizon=2, layers=QUICK)
+    assert "origins from 40 on" in result.summary.backtest
+    assert result.table["forecast"].is_between(9, 11).all()
+
+
+def test_series_in_blocks_need_no_time_column():
+    result = hw.forecast(shops().drop("day"), "units", horizon=2, layers=QUICK)
+    assert result.table["time"].to_list() == [120, 121] * 4

@@ -61,7 +61,8 @@ def forecast(
             spare = AFTERWARDS * (time.monotonic() - began) + began - started + drawing + 0.1
             runner = replace(runner, until=runner.until - spare)
         run = run_backtest(learners, lesson, valid, test, parsed.train_on_all, runner)
-    spread, tested = final_spread(run, valid, test), test and Tested(run, valid, test, bounds.level)
+    spread = final_spread(run, valid, test)
+    tested = Tested(run, valid, test, bounds.level) if test else None
     table = forecast_table(history, run.blend("final"), spread, bounds.level, bounds.quantiles)
     digest = fingerprint([history.panel.values, history.panel.first])[:16]
     made = provenance("forecast", history.source, given, digest, started)
@@ -109,6 +110,10 @@ def _prepare(
     panel = replace(
         panel, seasons=reading.seasons_of(given) or find_seasons(panel, before, calendar)
     )
+    if max(panel.seasons) > panel.lengths.max():
+        raise HoldwaterError(
+            f"A season of {max(panel.seasons):,} steps is longer than every series. Leave it out."
+        )
     mostly_zero = np.mean(zero_shares(panel, before) > 0.5) > 0.5
     metric = metric_for(options.metric or ("rmsse" if mostly_zero else "mase"))
     exams = [Exam(panel, stage, metric, bounds.scored) for stage in (valid, test) if stage]

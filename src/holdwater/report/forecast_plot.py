@@ -37,7 +37,7 @@ def plot(summary: ForecastSummary, drawn: Sequence[Drawn], path: str | PathLike[
     page = Figure(figsize=(7 + 3 * columns, 1.4 + 2.6 * rows), layout="constrained")
     for at, each in enumerate(drawn, 1):
         _draw(page.add_subplot(rows, columns, at), each, summary)
-    entries = {line.get_label(): line for axes in page.axes for line in axes.get_lines()}
+    entries = {str(line.get_label()): line for axes in page.axes for line in axes.get_lines()}
     title = f"Shaded: {100 * summary.level:g}% interval"
     page.legend(
         entries.values(), entries, loc="outside lower center", ncols=3, frameon=False, title=title

@@ -52,8 +52,9 @@ def _pattern(
     if season == 1 or values.shape[1] < 2 * season:
         return np.ones((rows, season)), np.zeros((rows, season))
     half = season // 2
-    sums = np.cumsum(np.pad(values - values[:, -1:], ((0, 0), (1, 0))), axis=1)
-    means = (sums[:, season:] - sums[:, :-season]) / season + values[:, -1:]
+    sums = np.zeros((rows, values.shape[1] + 1))
+    np.cumsum(values, axis=1, out=sums[:, 1:])
+    means = (sums[:, season:] - sums[:, :-season]) / season
     means = means if season % 2 else (means[:, 1:] + means[:, :-1]) / 2
     trend = np.pad(means, ((0, 0), (half, half)), mode="edge")
     usable = observed & np.pad(real[:, : -2 * half], ((0, 0), (half, half)))

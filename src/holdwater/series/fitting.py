@@ -140,6 +140,8 @@ def _fit_tables(
         return dict.fromkeys(learners, Attempt(error=table.error or TOO_SHORT))
     found = {name: each.found for name, each in earlier.items() if isinstance(each, OnWindows)}
     jobs = [Job(learner, found=found.get(name, {})) for name, learner in learners.items()]
+    # A thread each: on tables this small, a booster's further threads mostly wait for each other.
+    outcomes = replace(runner, threads=min(runner.threads, len(jobs))).run(table.value, jobs)
     return {
         name: Attempt(
             each.member and OnWindows(lesson.lags, each.member, each.found or found.get(name, {})),
@@ -147,7 +149,7 @@ def _fit_tables(
             each.seconds,
             each.cut_short,
         )
-        for name, each in zip(learners, runner.run(table.value, jobs), strict=True)
+        for name, each in zip(learners, outcomes, strict=True)
     }
 
 

@@ -191,7 +191,9 @@ def date_grid(times: Times, freq: Any) -> Grid:
 def _inferred(times: Times, days: np.ndarray, within: np.ndarray, distinct: np.ndarray) -> Grid:
     gaps = times.gaps(times.instants)
     if not len(gaps):
-        raise HoldwaterError("No series has two different times, so there is nothing to go on.")
+        raise HoldwaterError(
+            "No series has two different times, so there is no history. Check time and id."
+        )
     if np.ptp(within) > 0 and (gaps.min() < 20 * HOUR or not (gaps % DAY).any()):
         return Grid("time", _stride(gaps))
     gaps = times.gaps(days)

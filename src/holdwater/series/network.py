@@ -1,5 +1,6 @@
 """A network shared by all series, from a scaled window to every step ahead at once."""
 
+import math
 import time
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,7 +23,9 @@ DEFAULTS = {
     "adjusted": True,
     "lags": None,
 }
-BLOCK_CELLS = 100_000
+BLOCK_CELLS = 60_000
+# Making a window costs about as much as learning from it, so each is used more than once.
+POOL_ROWS, USES = 4_096, 2
 MOST_STEPS = 10_000
 # The shares of the steps that go to the first fit, and to each that continues from it.
 FIRST_SHARE, LATER_SHARE = 0.45, 0.275
@@ -82,22 +85,31 @@ def _fit(lesson: Lesson) -> Shared:
 
 
 def _train(trainer: Trainer, model: Shared, lesson: Lesson, sampler: Sampler, steps: float) -> None:
-    panel, size, clock = lesson.panel, lesson.settings["batch_size"], lesson.clock
-    batches = int(np.clip(BLOCK_CELLS // (size * (model.lags + panel.horizon)), 1, 8))
-    started = time.monotonic()
+    size, clock, started = lesson.settings["batch_size"], lesson.clock, time.monotonic()
     clock.check()
     while trainer.steps < steps and not clock.expired():
-        origins = sampler.draw(batches * size)
-        inputs, level, unit = model.inputs(panel, origins)
-        targets, weight = sampler.targets(origins, panel.truth(origins, lesson.cut), level, unit)
-        targets, weight = targets.astype("f4"), (weight / weight.size).astype("f4")
-        # Under a time limit the rate still falls to nothing by the end.
-        spent = (time.monotonic() - started) / (clock.until - started) if clock.until else 0
-        for rows in np.arange(len(origins)).reshape(batches, size):
+        batches = min(max(POOL_ROWS // size, 1), math.ceil((steps - trainer.steps) / USES))
+        inputs, targets, weight = _pool(model, lesson, sampler, batches * size)
+        order = np.concatenate([sampler.random.permutation(len(inputs)) for _ in range(USES)])
+        for rows in order.reshape(-1, size):
+            # Under a time limit the rate still falls to nothing by the end.
+            spent = (time.monotonic() - started) / (clock.until - started) if clock.until else 0
             left = max(1 - max(trainer.steps / steps, spent), 0)
             rate = lesson.settings["learning_rate"] * min((trainer.steps + 1) / 20, 1, 1.5 * left)
             pull = partial(_pull, targets[rows], weight[rows], lesson.absolute)
             trainer.step(inputs[rows], pull, rate)
+
+
+def _pool(model: Shared, lesson: Lesson, sampler: Sampler, count: int) -> list[np.ndarray]:
+    """Inputs, targets and weights, made in blocks that stay in the processor's cache."""
+    panel, blocks = lesson.panel, []
+    drawn, cells = sampler.draw(count), count * (model.lags + panel.horizon)
+    for rows in np.array_split(np.arange(count), min(cells // BLOCK_CELLS + 1, count)):
+        origins = drawn.take(rows)
+        inputs, level, size = model.inputs(panel, origins)
+        targets, weight = sampler.targets(origins, panel.truth(origins, lesson.cut), level, size)
+        blocks.append((inputs, targets, weight / (panel.horizon * POOL_ROWS)))
+    return [np.vstack(parts, dtype=np.float32) for parts in zip(*blocks, strict=True)]
 
 
 def _pull(

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from holdwater.errors import HoldwaterError
+from holdwater.errors import HoldwaterError, counted
 from holdwater.series.grid import Grid
 from holdwater.series.panel import Origins, Panel
 from holdwater.splitting.values import Units
 
-WANTED_ORIGINS = 1_000
+WANTED_ORIGINS, WANTED_VALUES = 1_000, 100_000
 # Of the usual series' length, for each of the two sets, unless one horizon needs more.
 USUAL_SHARE = 0.2
 MOST_FORECASTS = 50_000_000
@@ -41,11 +41,12 @@ class Stage:
         return len(np.unique(self.origins.series)) * periods
 
     def units(self, origin: np.ndarray, step: np.ndarray, horizon: int) -> Units:
-        """What an interval resamples: series if there are enough, and else blocks of time."""
+        """What an interval resamples: series if there are enough, and else their blocks of time."""
         series = np.unique(self.origins.series[origin], return_inverse=True)[1]
         if series.max() + 1 >= FEWEST_SERIES_AS_UNITS:
             return Units("series", series)
-        blocks = (self.offsets[origin] + step) * np.clip(self.span // horizon, 3, 20) // self.span
+        count = np.clip(self.span // horizon, 3, 20)
+        blocks = series * count + (self.offsets[origin] + step) * count // self.span
         return Units("time blocks", np.unique(blocks, return_inverse=True)[1])
 
 
@@ -69,41 +70,57 @@ def plan_stages(
         # One series that runs on after the others must not leave them out of the backtest.
         last = np.quantile(panel.first + panel.lengths * grid.every, 0.9, method="higher")
         end = _steps_before(panel, grid, int(last))
-    if end.max() < 3:
+    if panel.lengths.max() < 3:
         raise HoldwaterError(
-            f"The longest series has only {end.max()} values, and a backtest needs at least 3."
+            f"The longest series has only {counted(panel.lengths.max(), 'value')}, and a backtest needs at least 3."
         )
     lengths = np.minimum(end, panel.lengths)
-    usual, count = np.median(lengths[lengths > 0]), folds or -(-WANTED_ORIGINS // len(panel))
+    usual = np.median(lengths[lengths > 0])
+    count = folds or -(-min(WANTED_ORIGINS, WANTED_VALUES // panel.horizon) // len(panel))
     span = min(count * panel.horizon, max(panel.horizon, usual * (0.33 if folds else USUAL_SHARE)))
     span = int(max(min(span, lengths.max() // 3), 1))
-    stages: dict[str, Stage] = {}
-    for name, cut in (("test", test), ("valid", valid)):
-        if cut == 0 and name == "test":
-            continue
+
+    def stage_before(
+        end: np.ndarray, cut: float | From | None, name: str
+    ) -> tuple[Stage, np.ndarray]:
         if isinstance(cut, From):
             begin = _steps_before(panel, grid, cut.position)
-            end = panel.lengths if name == "test" else end
             offsets = np.arange(np.clip((end - begin).max(), 0, MOST_FORECASTS))
-        else:
+            return _filled(_stage(panel, begin, end, offsets), name), begin
+        while True:
             room = np.minimum(end, panel.lengths).max()
             steps = max(min(span, room // 2) if cut is None else round(cut * usual), 1)
-            begin = end - steps
             offsets = np.unique(np.linspace(0, max(steps - panel.horizon, 0), count).astype(int))
-        stages[name], end = _stage(panel, begin, end, offsets, name), begin
-    return stages["valid"], stages.get("test")
+            stage = _stage(panel, end - steps, end, offsets)
+            if len(stage.origins) or not stage.cut.any():
+                return _filled(stage, name), end - steps
+            # These steps are all a gap, so the ones before them serve.
+            end = end - steps
+
+    tested = None
+    if test != 0:
+        tested, end = stage_before(panel.lengths if isinstance(test, From) else end, test, "test")
+    return stage_before(end, valid, "validation")[0], tested
+
+
+def _filled(stage: Stage, name: str) -> Stage:
+    if not stage.cut.any():
+        raise HoldwaterError(
+            f"The {name} set leaves no values to learn from. Begin it later, or give more history."
+        )
+    if not len(stage.origins):
+        raise HoldwaterError(f"The {name} set has no values to score. Begin it earlier.")
+    return stage
 
 
 def _steps_before(panel: Panel, grid: Grid, position: int) -> np.ndarray:
     return -((panel.first - position) // grid.every)
 
 
-def _stage(
-    panel: Panel, begin: np.ndarray, end: np.ndarray, offsets: np.ndarray, name: str
-) -> Stage:
+def _stage(panel: Panel, begin: np.ndarray, end: np.ndarray, offsets: np.ndarray) -> Stage:
     if len(panel) * len(offsets) * panel.horizon > MOST_FORECASTS and len(offsets) > 1:
         raise HoldwaterError(
-            f"That {name} set needs over {MOST_FORECASTS:,} forecasts. Begin it later, or give "
+            f"That backtest needs over {MOST_FORECASTS:,} forecasts. Begin it later, or give "
             "it as a share, which spaces the origins out."
         )
     cut, end = np.clip(begin, 0, panel.lengths), np.clip(end, 0, panel.lengths)
@@ -113,10 +130,4 @@ def _stage(
     series, at = np.nonzero((known >= least) & (known < end[:, None]) & cut.any())
     origins = Origins(series, known[series, at])
     observed = ~np.isnan(panel.truth(origins, end)).all(axis=1)
-    if not observed.any():
-        raise HoldwaterError(
-            f"The {name} set leaves no values to "
-            + ("score. Begin it earlier" if cut.any() else "learn from. Begin test later")
-            + ", or let it be chosen."
-        )
     return Stage(cut, end, origins.take(observed), offsets[at][observed])

@@ -60,7 +60,7 @@ def learn_history(table: Table, roles: Roles, future: Table | None) -> History:
     time = _time(schema, frame, roles, notes)
     ids = roles.ids
     if ids is None and (ids := _ids(schema, frame, time, roles.target)):
-        again = learn_history(table, replace(roles, ids=ids, time=time), future)
+        again = learn_history(table, replace(roles, ids=ids), future)
         note = f"Took {listed(ids)} as the id of each series."
         return replace(again, notes=tuple(dict.fromkeys([*notes, note, *again.notes])))
     target = _target(schema, table, roles.target, [time, *ids])
@@ -168,9 +168,8 @@ def _time(schema: Schema, frame: pl.DataFrame, roles: Roles, notes: list[str]) -
                 "time=False (--no-time) if the rows are consecutive steps."
             )
         if not found:
-            notes += ["No time column was found, so the rows are taken in order."] * bool(
-                free[1:] or (roles.target and free)
-            )
+            if len(schema.columns) > 1:
+                notes.append("No time column was found, so the rows are taken in order.")
             return None
         time = found[0]
     if schema[time].kind not in ("date", "number"):
@@ -197,8 +196,11 @@ def _check_not_packed(times: pl.Series) -> None:
 
 
 def _ids(schema: Schema, frame: pl.DataFrame, time: str | None, target: str | None) -> list[str]:
-    """Where most times repeat, the coarsest column of names that tells the repeats apart."""
-    if time is None or frame[time].n_unique() > 0.6 * frame.height:
+    """Where most times repeat, the coarsest column of names that tells the repeats apart.
+
+    With no times, a column whose every name has its rows together.
+    """
+    if time is not None and frame[time].n_unique() > 0.6 * frame.height:
         return []
     columns = [
         c.name
@@ -207,6 +209,10 @@ def _ids(schema: Schema, frame: pl.DataFrame, time: str | None, target: str | No
         and (c.kind == "category" or (c.kind == "number" and re.search(r"(?i)(\b|_)id$", c.name)))
     ]
     columns.sort(key=lambda name: frame[name].n_unique())
+    if time is None:
+        runs = {name: len(frame[name].rle()) for name in columns}
+        whole = [name for name in columns if runs[name] == frame[name].n_unique()]
+        return [name for name in whole if 1 < runs[name] <= frame.height / 3][-1:]
     for ids in [*([name] for name in columns), columns]:
         if ids and frame[[time, *ids]].n_unique() == frame.height:
             return ids
@@ -234,19 +240,15 @@ def _covariates(
     covariates, ignored = [], []
     for name in others:
         cells, kind = frame[name], layout.schema[name].kind
-        filled = cells.is_not_null().to_numpy()
-        changes = cells.drop_nulls().ne_missing(cells.drop_nulls().shift()).to_numpy()[1:]
-        varies = (changes & (np.diff(series[filled]) == 0)).any() or (
-            kind == "category"
-            and cells.null_count() > 0
-            and name not in roles.static
-            and filled.mean() < 0.5
-        )
+        # An empty category is a level of its own, as where there is no holiday.
+        filled = cells.is_not_null().to_numpy() | (kind == "category" and name not in roles.static)
+        changes = cells.filter(filled).ne_missing(cells.filter(filled).shift()).to_numpy()[1:]
+        varies = (changes & (np.diff(series[filled]) == 0)).any()
         if varies and name in roles.static:
             raise HoldwaterError(f"{name!r} changes within a series, so it cannot be static.")
-        if kind in ("date", "text") or not (varies or changes.any()):
+        if kind in ("date", "text") or not changes.any():
             ignored.append(name)
-        elif not varies:
+        elif not varies and name not in ahead:
             covariates.append(Covariate.learn(cells, "static"))
         else:
             given_ahead = coming[name].count() == len(placed.lengths) * layout.horizon

@@ -36,7 +36,7 @@ def time_text(time: np.generic) -> str:
     """A float is a numeric clock's time, and an integer is microseconds."""
     if isinstance(time, np.floating):
         return f"{time:.15g}"
-    moment = datetime(1970, 1, 1) + timedelta(microseconds=int(time))  # type: ignore[call-overload]
+    moment = datetime(1970, 1, 1) + timedelta(microseconds=int(time))
     return str(moment) if time % DAY else str(moment.date())  # type: ignore[operator]
 
 
@@ -91,7 +91,7 @@ def _numbered(
     order = pl.Series(np.lexsort([each.rank("dense").to_numpy() for each in ids][::-1]))
     distinct = keys.gather(first).gather(order)
     numbers = keys.replace_strict(distinct, pl.int_range(len(order), eager=True)).to_numpy()
-    sizes = np.diff(heads.to_numpy().astype(np.int64), append=typed.height)
+    sizes = np.diff([*heads, typed.height]).astype(int)
     return np.repeat(numbers.astype(np.int32), sizes), ids[order], distinct
 
 

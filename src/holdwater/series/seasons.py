@@ -42,10 +42,12 @@ def _autocorrelation(values: np.ndarray, real: np.ndarray) -> np.ndarray:
 def _period(correlation: np.ndarray, longest: int, least: float) -> int | None:
     """The shortest lag that is about the highest peak between two troughs."""
     peaks = {}
-    for lag in np.flatnonzero(correlation[2 : longest + 1] > least) + 2:
+    for lag in np.flatnonzero(correlation[: longest + 1] > least).tolist():
+        if lag < 2:
+            continue
         before = correlation[max(lag // 2, 2 - (lag == 2)) : lag]
         after = correlation[lag + 1 : lag + max(lag // 2, 1) + 1]
         highest = correlation[lag] >= max(before.max(), after.max())
         if highest and correlation[lag] - max(before.min(), after.min()) > least:
-            peaks[int(lag)] = correlation[lag]
+            peaks[lag] = correlation[lag]
     return next((lag for lag, peak in peaks.items() if peak > 0.7 * max(peaks.values())), None)

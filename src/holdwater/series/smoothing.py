@@ -25,6 +25,8 @@ TRENDS = (
 )
 THETA_TREND = (0.0, 1.0, 0.5, 0)
 FIRST_STEPS = 8
+# Older steps inform only the season.
+MOST_STEPS = 400
 FEWEST_FOR_A_TREND = 4
 
 
@@ -41,11 +43,12 @@ class Smoother(Stored):
         order = np.argsort(-origins.known, kind="stable")
         steps = min(self.reach(panel), -(-origins.known.max() // panel.season) * panel.season)
         plain = adjusted(panel, origins.take(order), steps)
-        centre = mean_where(plain.values, plain.observed)
-        values = (plain.values - centre) * plain.observed
+        values, observed = plain.values[:, -MOST_STEPS:], plain.observed[:, -MOST_STEPS:]
+        centre = mean_where(values, observed)
+        values = (values - centre) * observed
         size = np.abs(values).max(axis=1, keepdims=True)
-        forecasts = self._averaged(ratio(values, size), plain.observed, panel.horizon)
-        forecasts[~plain.observed.any(axis=1)] = np.nan
+        forecasts = self._averaged(ratio(values, size), observed, panel.horizon)
+        forecasts[~observed.any(axis=1)] = np.nan
         return plain.restored(centre + size * forecasts)[np.argsort(order)]
 
     def _averaged(self, values: np.ndarray, observed: np.ndarray, horizon: int) -> np.ndarray:

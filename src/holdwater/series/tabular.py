@@ -7,7 +7,7 @@ import numpy as np
 from holdwater.features.inputs import Inputs
 from holdwater.features.training import Goal, Training
 from holdwater.learners.member import Member
-from holdwater.series.contract import Lesson
+from holdwater.series.contract import Lesson, NoWindowsError
 from holdwater.series.panel import Origins, Panel, mean_where
 from holdwater.series.windows import Sampler, Scaled
 from holdwater.splitting.rule import Rule
@@ -47,6 +47,8 @@ def window_table(lesson: Lesson) -> Training:
     age = lesson.cut[origins.series] - origins.known - steps
     rows = np.unique(slots * panel.horizon + steps, return_index=True)[1]
     rows = rows[(age[rows] > 0) & ~np.isnan(panel.values[slots[rows]])]
+    if not len(rows):
+        raise NoWindowsError
     origins, truth = origins.take(rows), panel.values[slots[rows], None]
     window, matrix = _rows(panel, origins, steps[rows], lesson.lags)
     target, weight = (
