@@ -1,5 +1,6 @@
 """The run itself: choose a blend at earlier origins, test it at later ones, and fit it on all."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -19,8 +20,8 @@ from holdwater.series.plan import Stage
 from holdwater.series.simple import Naive
 from holdwater.series.spread import MANY, Spread
 
-# Of a stage's time under a limit. The rest is for its forecasts.
-TRAINING_SHARE = 0.6
+# Of the first stage's time under a limit. The rest is for its forecasts.
+FIRST_TRAINING_SHARE = 0.5
 
 
 @dataclass(eq=False)
@@ -33,6 +34,8 @@ class Backtest:
     weights: dict[str, float] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    # The seconds that the last stage's forecasts took, which a time limit must leave the next.
+    forecasting: float = 0.0
 
     def blend(self, stage: str) -> np.ndarray:
         return blended(self.rounds[stage].forecasts, self.weights)
@@ -55,7 +58,7 @@ class Backtest:
         learners = {each: self.learners[each] for each in names if each != BASELINE}
         if fit:
             lesson = replace(self.lesson, cut=stage.cut)
-            done = fit_candidates(learners, lesson, earlier, runner.share(TRAINING_SHARE))
+            done = fit_candidates(learners, lesson, earlier, runner.share(self._training(runner)))
         else:
             last = next(reversed(self.rounds.values())).members
             done = Round({each: last[each] for each in learners})
@@ -72,7 +75,9 @@ class Backtest:
             else:
                 continue
             del done.failed[each]
+        started = time.monotonic()
         done = forecast_with(done, panel, stage.origins, runner)
+        self.forecasting = time.monotonic() - started
         baseline = Round({BASELINE: Naive(panel.season)})
         baseline = forecast_with(baseline, panel, stage.origins, runner.here())
         done.members |= baseline.members
@@ -81,6 +86,12 @@ class Backtest:
         self.skipped |= done.failed
         if done.cut_short:
             self.notes.append(f"The time limit cut the training of {listed(done.cut_short)} short.")
+
+    def _training(self, runner: Runner) -> float:
+        """The share of a stage's time that fitting may take."""
+        if not self.rounds:
+            return FIRST_TRAINING_SHARE
+        return float(np.clip(1 - 1.3 * self.forecasting / max(runner.remaining, 1e-9), 0.05, 0.9))
 
     def check_survivors(self) -> None:
         """Seasonal naive stands in for candidates that ran out of time, but not for failures."""

@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from holdwater.ensemble.blend import Mixer
+from holdwater.ensemble.blend import PRIOR_UNITS, Mixer
 from holdwater.scoring.intervals import Judge
 from holdwater.scoring.metrics import Scorer
 from holdwater.series.metrics import SCALED, Cells
@@ -16,8 +16,9 @@ from holdwater.series.plan import Stage
 from holdwater.series.spread import Spread, movement
 
 MOST_BLENDED_VALUES = 40_000
-# Series share their shocks and their model, so many are worth no more to a blend than this.
-MOST_UNITS = 5
+# Series share their shocks, so however many there are, the backtest decides only a third of the
+# weights, and the rest is spread over the contenders.
+EVIDENCE = PRIOR_UNITS // 2
 # A candidate this far behind the best needs this much of the greedy blend to be leaned towards.
 FAR_BEHIND, EARNED_SHARE = 1.2, 0.15
 
@@ -106,10 +107,8 @@ class Exam:
             squares = ratio(np.bincount(series, (errors**2).mean(axis=0)), np.bincount(series))
             weight = 1 / np.sqrt(squares[series] + 1e-12)
         row_loss = np.abs if loss in ("absolute", "relative") else np.square
-        units = int(min(self.stage.independent(self.panel.horizon), MOST_UNITS))
-        return _contenders(
-            Mixer(tuple(forecasts), errors, weight / weight.sum(), row_loss, units)
-        ).weights()
+        mixer = Mixer(tuple(forecasts), errors, weight / weight.sum(), row_loss, EVIDENCE)
+        return _contenders(mixer).weights()
 
 
 def _contenders(mixer: Mixer) -> Mixer:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from holdwater.errors import HoldwaterError, counted
+from holdwater.errors import HoldwaterError
 from holdwater.series.grid import Grid
 from holdwater.series.panel import Origins, Panel
 from holdwater.splitting.values import Units
@@ -72,7 +72,7 @@ def plan_stages(
         end = _steps_before(panel, grid, int(last))
     if panel.lengths.max() < 3:
         raise HoldwaterError(
-            f"The longest series has only {counted(panel.lengths.max(), 'value')}, and a backtest needs at least 3."
+            f"A backtest needs at least 3 values, and the longest series has {panel.lengths.max()}."
         )
     lengths = np.minimum(end, panel.lengths)
     usual = np.median(lengths[lengths > 0])

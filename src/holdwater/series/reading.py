@@ -196,11 +196,11 @@ def _check_not_packed(times: pl.Series) -> None:
 
 
 def _ids(schema: Schema, frame: pl.DataFrame, time: str | None, target: str | None) -> list[str]:
-    """Where most times repeat, the coarsest column of names that tells the repeats apart.
+    """Where many times repeat, the coarsest column of names that tells the repeats apart.
 
     With no times, a column whose every name has its rows together.
     """
-    if time is not None and frame[time].n_unique() > 0.6 * frame.height:
+    if time is not None and frame[time].n_unique() > 0.9 * frame.height:
         return []
     columns = [
         c.name
