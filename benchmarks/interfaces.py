@@ -116,9 +116,7 @@ def one_shape(rows, columns, folder, peer_python):
         run = measure(peer_python, __file__, "--calls", "autogluon", table, folder / "peer")
         theirs = json.loads(run.output.splitlines()[-1])
         size = sum(each.stat().st_size for each in (folder / "peer").rglob("*"))
-        print(
-            f"  AutoGluon fit: {theirs['fit']:.1f} s, {run.megabytes:,} MB; files {size / 1e6:.1f} MB"
-        )
+        print(f"  peer fit: {theirs['fit']:.1f} s, {run.megabytes:,} MB, {size / 1e6:.1f} MB saved")
     for name, seconds in ours.items():
         peer = f"; AutoGluon {1_000 * theirs[name]:,.1f} ms" if name in theirs else ""
         print(f"  {name}(): {1_000 * seconds:,.1f} ms{peer}", flush=True)

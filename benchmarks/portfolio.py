@@ -57,7 +57,7 @@ def prepared(spec, args, runner):
 def learner_called(text, data):
     name, *changes = text.split(":")
     known = portfolio.core(data) | portfolio.raced(data)
-    known |= portfolio.further(data, known["lightgbm"])
+    known |= portfolio.further(data)
     pairs = (change.split("=") for change in changes)
     given = {key: value if value[0].islower() else ast.literal_eval(value) for key, value in pairs}
     return (known.get(name) or hw.Learner(name)).but(**given).checked()

@@ -74,7 +74,7 @@ def evaluate(
     parts, rows, seen = [], 0, 0
     counts = {name: np.zeros_like(each) for name, each in fitted.profile.counts.items()}
     for batch in predicted_batches(fitted, data, read):
-        part, usable = _essentials(fitted, batch, by)
+        part, usable = essentials(fitted, batch, by)
         truth = part["truth"].to_numpy()
         check_scorable(
             scorer.name, truth[usable], rows + np.flatnonzero(usable), fitted.target.name
@@ -91,7 +91,7 @@ def evaluate(
         tell(
             [f"Left out {counted(rows - table.height, 'row')} with no label, prediction or weight."]
         )
-    scored, predicted = _scored(table), table["predicted"].to_numpy()
+    scored, predicted = scored_of(table), table["predicted"].to_numpy()
     shown = fitted.stack.decision.shown_to(scorer, predicted)
     judge = Judge(scorer, scored.target, scored.weight, scored.rule.units())
     baseline = np.broadcast_to(_baseline(fitted), predicted.shape)
@@ -109,7 +109,7 @@ def _baseline(fitted: Fitted) -> np.ndarray:
     return fitted.stack.predict(Inputs.of(np.empty((1, 0))), BASELINE_NAME)
 
 
-def _essentials(fitted: Fitted, batch: Batch, by: str | None) -> tuple[pl.DataFrame, np.ndarray]:
+def essentials(fitted: Fitted, batch: Batch, by: str | None) -> tuple[pl.DataFrame, np.ndarray]:
     table = batch.table
     if not match_columns([fitted.target.name], table.frame.columns, table.name):
         raise HoldwaterError(
@@ -135,7 +135,7 @@ def _essentials(fitted: Fitted, batch: Batch, by: str | None) -> tuple[pl.DataFr
     return pl.DataFrame(columns), usable
 
 
-def _scored(table: pl.DataFrame) -> Scored:
+def scored_of(table: pl.DataFrame) -> Scored:
     time = column_values(table["time"]) if "time" in table.columns else None
     if time is not None:
         time = None if np.isnan(time).all() else np.nan_to_num(time, nan=np.nanmin(time))

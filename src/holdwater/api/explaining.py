@@ -9,7 +9,7 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from holdwater.api.diagnosing import class_labels, diagnose, predictor
-from holdwater.api.evaluating import _essentials, _scored
+from holdwater.api.evaluating import essentials, scored_of
 from holdwater.api.fitted import Fitted
 from holdwater.api.predicting import predicted_batches
 from holdwater.api.running import tell
@@ -64,7 +64,7 @@ def _labelled(fitted: Fitted, data: Any, read: ReadOptions, most: int | None = N
     frames: list[pl.DataFrame] = []
     parts, rows, seen = [], 0, 0
     for batch in predicted_batches(fitted, data, read):
-        part, usable = _essentials(fitted, batch, None)
+        part, usable = essentials(fitted, batch, None)
         truth, name = part["truth"].to_numpy(), fitted.target.name
         check_scorable(fitted.summary.metric, truth[usable], rows + np.flatnonzero(usable), name)
         seen += fitted.seen.count(row_hashes(batch.inputs, truth)[usable])
@@ -81,7 +81,7 @@ def _labelled(fitted: Fitted, data: Any, read: ReadOptions, most: int | None = N
         raise HoldwaterError(f"No row has a {fitted.target.name!r} to score against.")
     if fitted.seen.check(seen, rows, "seen-rows"):
         tell([f"The model trained on {counted(seen, 'row')} of these, which flatters the result."])
-    scored, count = _scored(table), table.height
+    scored, count = scored_of(table), table.height
     weight = np.ones(count) if scored.weight is None else scored.weight
     frame, predicted = frames[0] if frames else pl.DataFrame(), table["predicted"].to_numpy()
     return Held(frame, np.arange(count), scored.target, weight, scored.rule, predicted)

@@ -168,7 +168,7 @@ def complete(
     details = diagnose(vetted, built, tests, runner, costly=bool(given.get("report")))
     if on_all:
         layout, data = vetted.whole
-        stack, late = refitted(built, stack, data, runner.share(0.95))
+        stack, late = refitted(built, stack, data, runner.share(0.95), final=True)
     summary = with_final_remarks(summary, stack, late)
     summary = replace(summary, provenance=replace(made, seconds=time.monotonic() - started))
     assert study.rows.target is not None

@@ -109,7 +109,13 @@ def _sharing(subject: Subject, name: str) -> float:
         # Neighbouring ids are unrelated; neighbouring amounts are alike.
         if (effects[:, 1:] * effects[:, :-1]).sum() > 0.45 * (effects**2).sum():
             return 0.0
-    return explained_by(levels, part.outputs)
+    share = explained_by(levels, part.outputs)
+    # Three standard errors of that share, when the values mean nothing.
+    return (
+        share
+        if share > 3 * np.sqrt(2 * len(sizes) / len(levels) / max(len(levels) - len(sizes), 1))
+        else 0.0
+    )
 
 
 def _weigh(subject: Subject, name: str, hidden: bool = False) -> Evidence | None:

@@ -13,7 +13,9 @@ MOST_ROWS = 30_000
 # A weight under this is not worth a refit and its share of every prediction.
 LEAST_WEIGHT = 0.04
 # Weights lean towards equal as much as this many independent units would pull them.
-PRIOR_UNITS = 10
+PRIOR_UNITS = 500
+# Only among candidates whose loss is within this factor of the greedy blend's.
+NEAR = 1.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +68,13 @@ class Mixer:
 
     def weights(self) -> dict[str, float]:
         greedy = self.greedy()
-        near = [name for name in self.names if self.loss({name: 1}) <= 1.5 * self.loss(greedy)]
+        near = [name for name in self.names if self.loss({name: 1}) <= NEAR * self.loss(greedy)]
         lean = PRIOR_UNITS / (PRIOR_UNITS + self.units) if near else 0
         shares = {
             name: (1 - lean) * share + (lean / len(near) if name in near else 0)
             for name, share in greedy.items()
         }
-        least = min(LEAST_WEIGHT, *[max(shares.values())])
+        least = min(LEAST_WEIGHT, max(shares.values()))
         kept = {name: share for name, share in shares.items() if share >= least}
         return {name: share / sum(kept.values()) for name, share in kept.items()}
 

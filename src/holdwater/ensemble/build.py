@@ -12,6 +12,7 @@ from holdwater.ensemble.bench import Bench, scored_rows
 from holdwater.ensemble.blend import Mixer, blended
 from holdwater.ensemble.calibration import calibrate
 from holdwater.ensemble.layers import Layer, Trained, first_layer, run_in_turn, upper_layer
+from holdwater.ensemble.portfolio import repeats
 from holdwater.ensemble.stack import BASELINE_NAME, BLEND, Slot, Stack
 from holdwater.errors import HoldwaterError
 from holdwater.features.training import Training
@@ -129,7 +130,9 @@ def _decided(
     return replace(stack, decision=tuned)
 
 
-def refitted(built: Built, stack: Stack, data: Training, runner: Runner) -> tuple[Stack, list[str]]:
+def refitted(
+    built: Built, stack: Stack, data: Training, runner: Runner, final: bool = False
+) -> tuple[Stack, list[str]]:
     """The stack with its first layer trained on `data`, and the candidates that could not be."""
     same_rows = len(data) == len(built.data)
     candidates = {
@@ -138,12 +141,19 @@ def refitted(built: Built, stack: Stack, data: Training, runner: Runner) -> tupl
         if not (same_rows and built.bench.candidates[name].whole)
     }
     seconds = None if runner.until is None else runner.remaining
-    jobs = [Job(each.learner, found=each.found, seconds=seconds) for each in candidates.values()]
-    outcomes = dict(zip(candidates, runner.run(data, jobs, "Refitting"), strict=True))
-    outcomes[BASELINE_NAME] = runner.here().run(data, [Job(BASELINE)], "Refitting")[0]
-    members: dict[str, tuple[Member, ...]] = {
-        name: (outcome.member,)
-        for name, outcome in outcomes.items()
-        if outcome.member and not outcome.cut_short
-    }
-    return stack.with_first_layer(members), [name for name in outcomes if name not in members]
+    work = [
+        (name, Job(c.learner, found=c.found, seconds=seconds)) for name, c in candidates.items()
+    ]
+    if final and built.design.layers is None:
+        work += [
+            (name, replace(job, learner=job.learner.but(seed=100 + again)))
+            for name, job in work
+            for again in range(1, repeats(job.learner, len(data)))
+        ]
+    outcomes = runner.run(data, [job for _, job in work], "Refitting")
+    outcomes += runner.here().run(data, [Job(BASELINE)], "Refitting")
+    members: dict[str, tuple[Member, ...]] = {}
+    for name, outcome in zip([*(name for name, _ in work), BASELINE_NAME], outcomes, strict=True):
+        if outcome.member and not outcome.cut_short:
+            members[name] = (*members.get(name, ()), outcome.member)
+    return stack.with_first_layer(members), [name for name in candidates if name not in members]

@@ -1,43 +1,106 @@
-"""The built-in candidates, chosen by the table's shape."""
+"""The built-in candidates, chosen by the table's shape. benchmarks/portfolio.py is the evidence."""
 
 from holdwater.features.training import Training
 from holdwater.learners.learner import Learner
+from holdwater.learners.lightgbm import suits_log_link
 from holdwater.learners.member import BENT_LINEAR
 
-
-def core(data: Training) -> dict[str, Learner]:
-    """Run on every table, quickest to a good model first."""
-    booster = Learner("lightgbm", most_numbers=300)
-    return {
-        "lightgbm": booster,
-        "linear": BENT_LINEAR,
-        "lgl": booster.but(log_link=True),
-        "eng": booster.but(
-            engineered=True, extra_trees=True, learning_rate=0.1, clock=False, log_link=True
-        ),
-        "ls": booster.but(linear_start=True, num_leaves=8, learning_rate=0.07),
-        "net": Learner("mlp", hidden=(192, 64), weight_decay=0.15, most_numbers=300, sample=60_000),
-        "ker": Learner("kernel", most_numbers=300, clock=False),
-        "xt": Learner("extra_trees", n_estimators=60, most_numbers=100, sample=30_000),
-    }
-
-
-def raced(data: Training) -> dict[str, Learner]:
-    """Tried on two folds, and finished only if they improve the blend."""
-    return {}
-
-
-def further(data: Training, best: Learner) -> dict[str, Learner]:
-    return {}
-
-
-def second_layer(data: Training) -> dict[str, Learner]:
-    top = Learner("lightgbm", original=True, num_leaves=8, learning_rate=0.03, linear_start=True)
-    return {"stacked_lightgbm": top, "stacked_linear": Learner("linear")}
-
-
+SMALL, MEDIUM, LARGE = 2_500, 8_000, 100_000
+MOST_NUMBERS = 300
+NETWORK = Learner(
+    "mlp", hidden=(192, 64), weight_decay=0.15, most_numbers=MOST_NUMBERS, sample=60_000
+)
+KERNEL = Learner("kernel", most_numbers=MOST_NUMBERS, clock=False)
+EXTRA_TREES = Learner("extra_trees", n_estimators=60, most_numbers=100, sample=30_000)
 # For a table that is spread over a cluster, where only LightGBM can train.
 SPREADABLE = {
     "lightgbm": Learner("lightgbm", learning_rate=0.1),
     "lightgbm_deep": Learner("lightgbm", learning_rate=0.1, num_leaves=127, colsample_bytree=0.7),
 }
+
+
+def _booster(data: Training) -> Learner:
+    rows = len(data)
+    heavy = rows * data.goal.width > LARGE
+    return Learner(
+        "lightgbm",
+        learning_rate=0.12 if heavy else 0.08,
+        refit_slower=1.0 if rows > LARGE else 2.0,
+        num_leaves=15 if rows < SMALL else 63 if rows > LARGE else 31,
+        min_child_samples=int(min(max(rows // 100, 2), max(rows // 3_000, 8))),
+        subsample=0.8,
+        path_smooth=10.0 if rows > 300 else 0.0,
+        most_numbers=MOST_NUMBERS,
+        # A level that moves with time scales the other effects more often than it adds to them.
+        log_link=data.rule.time is not None,
+    )
+
+
+def _engineered(data: Training, randomised: bool) -> Learner:
+    booster = _booster(data).but(engineered=True, clock=False, log_link=True, max_bin=63)
+    if randomised:
+        return booster.but(extra_trees=True, learning_rate=0.1, path_smooth=0.0, subsample=1.0)
+    return booster.but(
+        colsample_bytree=0.25, learning_rate=booster.parameters["learning_rate"] + 0.02
+    )
+
+
+def core(data: Training) -> dict[str, Learner]:
+    """Run on every fold, quickest to a good model first."""
+    dated = data.rule.time is not None
+    candidates = {"lightgbm": _booster(data), "lightgbm_engineered": _engineered(data, dated)}
+    if len(data) <= MEDIUM:
+        candidates["mlp"] = NETWORK
+    # On dated rows a linear model wins a fold now and then by extrapolating, and then loses badly.
+    return candidates if dated else candidates | {"linear": BENT_LINEAR}
+
+
+def raced(data: Training) -> dict[str, Learner]:
+    """Tried on two folds, and finished only if they improve the blend."""
+    candidates = {"mlp": NETWORK} if len(data) > MEDIUM else {}
+    if len(data) <= MEDIUM and data.rule.time is None:
+        candidates["kernel"] = KERNEL
+    if len(data) <= 2 * MEDIUM and data.goal.classes:
+        candidates["extra_trees"] = EXTRA_TREES
+    return candidates
+
+
+def further(data: Training) -> dict[str, Learner]:
+    """What spare time is spent on, likeliest to help first: other families, then settings."""
+    booster, dated = _booster(data), data.rule.time is not None
+    slow = booster.but(learning_rate=0.03, refit_slower=1.0)
+    candidates = {
+        "lightgbm_engineered_2": _engineered(data, not dated).but(learning_rate=0.05, max_bin=255),
+        "mlp_engineered": NETWORK.but(engineered=True, seed=1),
+        "lightgbm_small": slow.but(num_leaves=6, learning_rate=0.06, max_bin=1_023),
+        "lightgbm_deep": slow.but(num_leaves=127, colsample_bytree=0.4, min_child_samples=5),
+        "mlp_wide": NETWORK.but(hidden=(384, 192), learning_rate=0.002, clock=False, seed=2),
+        "extra_trees": EXTRA_TREES,
+        "lightgbm_codes": slow.but(categories="codes", colsample_bytree=0.7, cat_smooth=30.0),
+        "xgboost": Learner(
+            "xgboost",
+            learning_rate=0.04,
+            subsample=0.8,
+            colsample_bylevel=0.5,
+            categories="dummies+means",
+            most_numbers=MOST_NUMBERS,
+        ),
+    }
+    if suits_log_link(data):
+        candidates["lightgbm_other_link"] = slow.but(log_link=not dated)
+    if not dated:
+        candidates["kernel"] = KERNEL
+        candidates["lightgbm_from_linear"] = slow.but(linear_start=True, num_leaves=8)
+    return {name: each for name, each in candidates.items() if name not in raced(data)}
+
+
+def second_layer() -> dict[str, Learner]:
+    trees = Learner("lightgbm", original=True, num_leaves=8, most_numbers=MOST_NUMBERS)
+    return {"stacked_lightgbm": trees, "stacked_linear": Learner("linear")}
+
+
+def repeats(learner: Learner, rows: int) -> int:
+    """How many seeds of a candidate the final model averages. Small tables can afford several."""
+    if rows > 2 * MEDIUM:
+        return 1
+    return {"mlp": 4 if rows <= MEDIUM else 2, "extra_trees": 2}.get(learner.algorithm, 1)

@@ -38,7 +38,7 @@ def build(data: Training, folds: Sequence[Fold], design: Design, runner: Runner)
     built = assemble(bench, layers, design)
     kept, top = (
         {n: s.learner for n, s in built.stack.layers[0].items()},
-        portfolio.second_layer(data),
+        portfolio.second_layer(),
     )
     cost = sum(layers[0].seconds[name] for name in kept) / runner.slots
     if len(kept) > 1 and len(folds) > 3 and len(data) > 2_000 and runner.remaining > 3 * cost + 2:
@@ -79,9 +79,7 @@ def _search_in_time(bench: Bench, runner: Runner) -> None:
         if _has_time(bench, name, runner):
             bench.run({name: learner}, runner.share(1 if bench.candidates else 0.8))
     _challenge(bench, portfolio.raced(data), runner)
-    if bench.candidates:
-        best = min(bench.candidates, key=lambda name: _blend_loss(bench, [name]))
-        _challenge(bench, portfolio.further(data, bench.candidates[best].learner), runner)
+    _challenge(bench, portfolio.further(data), runner)
 
 
 def _challenge(bench: Bench, challengers: Mapping[str, Learner], runner: Runner) -> None:

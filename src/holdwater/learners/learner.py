@@ -28,7 +28,7 @@ NAMES = (
 FEATURE_PARAMETERS = tuple(
     each.name for each in fields(Features) if each.name not in ("precise", "blind")
 )
-COMMON = {"original": False, "sample": None}
+COMMON = {"original": False, "sample": None, "seed": 0}
 STYLES = {"numbers": NUMBER_STYLES, "categories": CATEGORY_STYLES}
 
 

@@ -1,6 +1,6 @@
 """LightGBM, optionally starting from a linear model's output."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from holdwater.features.encoding import Features
 from holdwater.features.training import Training
-from holdwater.learners.boosting import boost, schedule, standardised
+from holdwater.learners.boosting import MOST_ROUNDS, boost, schedule, standardised
 from holdwater.learners.contract import Algorithm, Fit, Problem
 from holdwater.learners.links import to_probabilities
 from holdwater.stored import Stored
@@ -77,7 +77,8 @@ def native_settings(problem: Problem) -> dict[str, Any]:
         "min_data_per_group": int(np.clip(rows // 50, 5, 100)),
         "deterministic": True,
         "force_col_wise": True,
-        "num_threads": problem.threads,
+        # On less, threads would mostly wait for each other.
+        "num_threads": problem.threads if rows * columns > 20_000_000 else 1,
         "seed": problem.seed,
         "verbose": -1,
     }
@@ -107,6 +108,11 @@ def fit(problem: Problem) -> Fit:
     if start is not None:
         start, centre = (start - centre) / spread, 0.0
     settings, y = native_settings(problem), problem.train.y
+    if problem.found and problem.settings["n_estimators"] is None:
+        # Quick folds find how far to go; the one refit then goes as far in finer steps.
+        rounds = min(int(plan.rounds * problem.settings["refit_slower"]), MOST_ROUNDS)
+        settings["learning_rate"] *= plan.rounds / rounds
+        plan = replace(plan, rounds=rounds)
     if log_link := problem.settings["log_link"] and start is None and suits_log_link(problem.train):
         labels, centre, spread = y / y.mean(), 0.0, float(y.mean())
         settings |= {"objective": "poisson", "poisson_max_delta_step": 0.1, "metric": "l2"}
@@ -139,5 +145,5 @@ def fit(problem: Problem) -> Fit:
 ALGORITHM = Algorithm(
     fit,
     Features(numbers="raw", categories="codes+means"),
-    DEFAULTS | {"linear_start": False, "log_link": False},
+    DEFAULTS | {"linear_start": False, "log_link": False, "refit_slower": 1.0},
 )

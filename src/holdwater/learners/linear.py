@@ -15,6 +15,8 @@ from holdwater.splitting.values import Fold
 from holdwater.stored import Stored
 
 RIDGE_PENALTIES = np.logspace(-4, 6, 21)
+# Per row. Later rows and new groups break the near-collinearities that a weak penalty leans on.
+LEAST_DEPENDENT_PENALTY = 1e-3
 LOGISTIC_PENALTIES = (300.0, 60.0, 12.0, 2.5, 0.5, 0.1, 0.02)
 CHUNK_ROWS = 20_000
 
@@ -73,7 +75,8 @@ class Moments:
 
 
 def _ridge(whole: Moments, penalty: float | None, held: Moments | None, shift: float) -> Fit:
-    penalties = RIDGE_PENALTIES if penalty is None else np.array([penalty])
+    least = 0 if held is None else LEAST_DEPENDENT_PENALTY * whole.rows
+    penalties = RIDGE_PENALTIES.clip(least) if penalty is None else np.array([penalty])
     solutions, errors = whole.path(penalties)
     if held is not None and penalty is None:
         errors = held.errors((whole - held).path(penalties)[0])

@@ -116,7 +116,7 @@ def _problem(learner: Learner, train: Training, allowed: Allowance) -> tuple[Enc
         matrix,
         train,
         learner.settings,
-        train.seed,
+        train.seed + learner.parameters.get("seed", 0),
         coded=encoder.coded,
         found=allowed.found,
         threads=allowed.threads,

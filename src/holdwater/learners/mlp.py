@@ -20,7 +20,7 @@ DEFAULTS = {
     "weight_decay": 0.05,
     "batch_size": None,
 }
-MOST_STEPS = 6_000
+MOST_STEPS = 3_500
 EPOCHS_OF_PATIENCE = 6
 
 
