@@ -114,7 +114,7 @@ def _common_ground(
     bench.run({BASELINE_NAME: BASELINE}, runner.here())
     distinct, repeat = np.unique(rows[known], return_inverse=True)
     notes = []
-    if lost := np.count_nonzero(np.bincount(rows)) - len(distinct):
+    if lost := int(np.count_nonzero(np.bincount(rows))) - len(distinct):
         notes.append(f"Not scored: {counted(lost, 'row')} that some candidate cannot predict.")
     units, rows = data.rule.take(distinct).units(), rows[known]
     judge = Judge(
@@ -139,7 +139,7 @@ def _shown(contest: Contest, name: str, predicted: np.ndarray) -> np.ndarray:
 
 def _contender(contest: Contest, name: str, names: list[str], standings: Standings) -> Contender:
     if name not in names:
-        return Contender(name, *[np.nan] * 6, tied=False, verified=True)  # type: ignore[misc]
+        return Contender(name, np.nan, np.nan, np.nan, np.nan, np.nan, np.nan, False, True)
     score, (gap, low, high) = (
         standings.score(names.index(name)),
         standings.behind(names.index(name)),

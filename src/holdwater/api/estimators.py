@@ -90,8 +90,8 @@ class Classifier(ClassifierMixin, Stacker):
         y = self._target(y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        weight = extras.get("sample_weight")
-        heard = codes if np.shape(weight) != codes.shape else codes[np.asarray(weight) != 0]
+        weight = np.asarray(extras.get("sample_weight"))
+        heard = codes[weight != 0] if weight.shape == codes.shape else codes
         if len(np.unique(heard)) < 2:
             raise HoldwaterError("y holds only one class among rows whose sample_weight is not 0.")
         return self._fit(X, codes, "classification", extras)

@@ -172,14 +172,14 @@ def complete(
     summary = with_final_remarks(summary, stack, late)
     summary = replace(summary, provenance=replace(made, seconds=time.monotonic() - started))
     assert study.rows.target is not None
-    roles = {"time": study.time, "group": study.group, "weight": given.get("weight")}
-    roles = {role: study.rows.column(name) for role, name in roles.items() if name}
+    named = {"time": study.time, "group": study.group, "weight": given.get("weight")}
+    roles = {role: study.rows.column(name) for role, name in named.items() if name}
     hashes = row_hashes(data.inputs, data.target)
     fitted = Fitted(
         schema=study.rows.schema.select([*layout.names, *roles.values()]),
         layout=layout,
         target=study.rows.target,
-        roles=roles,  # type: ignore[arg-type]
+        roles=roles,
         stack=stack,
         summary=summary,
         options=kept_options(given),

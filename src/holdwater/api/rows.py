@@ -16,6 +16,7 @@ from holdwater.data.task import Target, check_scorable, infer_target, read_weigh
 from holdwater.errors import HoldwaterError, counted
 from holdwater.features.training import Goal
 from holdwater.scoring.metrics import Metric, Scorer, named_scorer, scorer_for
+from holdwater.splitting.values import Fold
 
 ARRAY_TARGET = "target"
 MAIN, VALID, TEST = range(3)
@@ -42,6 +43,11 @@ class Rows:
     @property
     def goal(self) -> Goal:
         return Goal(self.target.classes if self.target else 0, self.scorer.loss)
+
+    @property
+    def users_split(self) -> Fold:
+        """The main table against any others."""
+        return Fold(np.flatnonzero(self.origin == MAIN), np.flatnonzero(self.origin != MAIN))
 
     def column(self, name: Any) -> str:
         return self.schema[find_column(name, self.schema.names, self.name)].name

@@ -7,7 +7,7 @@ import numpy as np
 
 from holdwater.api.cuts import Boundary, Second, parse_cut, parse_gap
 from holdwater.api.options import Options
-from holdwater.api.rows import MAIN, TEST, VALID, Rows
+from holdwater.api.rows import TEST, VALID, Rows
 from holdwater.checks.copied_rows import copied_rows, find_copies
 from holdwater.checks.dated_rows import dated_rows, find_time_column
 from holdwater.checks.repeated_entity import find_entity
@@ -61,7 +61,7 @@ def make_study(
         runner.here(),
         options.seed,
     )
-    own = subject.take(np.flatnonzero(rows.origin == MAIN))
+    own = subject.take(rows.users_split.train)
     seek_copies = not options.time and options.group is None and assigned is None
     copies = _copies(own) if seek_copies else None
     if copies is not None:
@@ -125,7 +125,7 @@ def _roles(
         dated = find_time_column(own, required=needs_time)
     if needs_time and not (time or dated):
         raise HoldwaterError("A date or a gap needs a time column. Name one with time.")
-    held = Fold(np.flatnonzero(rows.origin == MAIN), np.flatnonzero(rows.origin != MAIN))
+    held = rows.users_split
     overlap: list[Finding] = []
     if len(held.scored):
         checked += ["time-overlap", "shared-entities"]

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from holdwater.api.candidates import Candidates
-from holdwater.api.rows import MAIN
 from holdwater.api.study import Study
 from holdwater.checks import columns
 from holdwater.checks.drift import Profile
@@ -19,7 +18,6 @@ from holdwater.errors import listed
 from holdwater.features.inputs import Inputs, Layout, learn_layout
 from holdwater.features.training import Training
 from holdwater.findings import Finding
-from holdwater.splitting.values import Fold
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,9 +129,7 @@ def check_held_rows(vetted: Vetted) -> tuple[list[Finding], list[str]]:
         counts = vetted.profile.count(subject.take(split.main.test).frame, layout)
         findings += vetted.profile.check(counts, expected=study.rule.kind != "random")
         checked.append("drift")
-    own = Fold(
-        *(np.flatnonzero(side) for side in (study.rows.origin == MAIN, study.rows.origin != MAIN))
-    )
+    own = study.rows.users_split
     if len(own.scored) or train.rule.assigned:
         if not len(own.scored):
             own = split.main.folds[-1].within(rows)

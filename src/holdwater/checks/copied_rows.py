@@ -1,6 +1,7 @@
 """Copies of a row, beyond what chance explains, stay on one side of every split."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -20,7 +21,7 @@ def find_copies(subject: Subject) -> np.ndarray | None:
         mixed(np.full(len(subject), at, dtype=np.uint64), column)
         for at, column in enumerate([*columns, subject.target])
     ]
-    whole = np.sum(parts, axis=0, dtype=np.uint64)
+    whole = reduce(np.add, parts)
     _, groups, sizes = np.unique(whole, return_inverse=True, return_counts=True)
     copies = len(subject) - len(sizes)
     if copies < max(LEAST_SHARE * len(subject), 2):
@@ -37,7 +38,7 @@ def find_copies(subject: Subject) -> np.ndarray | None:
 def _by_chance(whole: np.ndarray, parts: Sequence[np.ndarray], distinct: int) -> bool:
     """With few possible rows, shuffled columns coincide too, and near copies abound."""
     copies, random = len(whole) - distinct, np.random.default_rng(0)
-    shuffled = np.sum([random.permutation(part) for part in parts], axis=0, dtype=np.uint64)
+    shuffled = reduce(np.add, map(random.permutation, parts))
     if len(whole) - _distinct(shuffled) > copies / 2:
         return True
     varying = [part for part in parts[:-1] if (part != part[0]).any()]

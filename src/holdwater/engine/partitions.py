@@ -38,7 +38,8 @@ class Partitions:
         settings = {key: value for key, value in settings.items() if key != "num_threads"}
         model = DaskLGBMRegressor(client=self.cluster.client, n_estimators=rounds, **settings)
         try:
-            model.fit(matrix, labels, sample_weight=weights, categorical_feature=categories)
+            with self.cluster.client.as_current():
+                model.fit(matrix, labels, sample_weight=weights, categorical_feature=categories)
         except Exception as error:
             raise HoldwaterError(
                 f"Training across the workers failed ({error}). It needs every worker to stay up "

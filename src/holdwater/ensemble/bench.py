@@ -105,8 +105,9 @@ def scored_rows(folds: Iterable[Fold]) -> np.ndarray:
 
 def restricted(folds: Iterable[Fold], rows: np.ndarray) -> list[Fold]:
     """The folds among `rows` alone, as positions in `rows`, less any left with an empty side."""
-    parts = (
-        Fold(*(np.flatnonzero(np.isin(rows, side)) for side in (f.train, f.scored)), f.judged)
-        for f in folds
-    )
+
+    def among(side: np.ndarray) -> np.ndarray:
+        return np.flatnonzero(np.isin(rows, side))
+
+    parts = (Fold(among(fold.train), among(fold.scored), fold.judged) for fold in folds)
     return [fold for fold in parts if len(fold.train) and len(fold.scored)]

@@ -1,7 +1,7 @@
 """Greedy blending of out-of-fold predictions."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ LEAST_WEIGHT = 0.04
 # Weights lean towards equal as much as this many independent units would pull them.
 PRIOR_UNITS = 500
 # Only among candidates whose loss is within this factor of the greedy blend's.
-NEAR = 1.35
+NEAR, NEAR_WHEN_DATED = 1.35, 1.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +32,15 @@ class Mixer:
     row_loss: Callable[[np.ndarray], np.ndarray]
     # How many independent units the rows amount to.
     units: int
+    near: float = NEAR
 
     @classmethod
     def of(cls, data: Training, predictions: Mapping[str, np.ndarray], rows: np.ndarray) -> "Mixer":
         for matrix in predictions.values():
             rows = rows[~np.isnan(matrix[rows, 0])]
         rows = rows[:: max(-(-len(rows) // MOST_ROWS), 1)]
-        y, row_loss = data.y[rows], _surprise
+        y = data.y[rows]
+        row_loss: Callable[[np.ndarray], np.ndarray] = _surprise
         if data.goal.classes:
             columns = [chance_of_truth(y, matrix[rows]) for matrix in predictions.values()]
         else:
@@ -47,7 +49,11 @@ class Mixer:
         weight = np.ones(len(rows)) if data.weight is None else data.weight[rows]
         weight = weight / np.abs(y) if data.goal.loss == "relative" else weight
         units = len(np.unique(data.rule.members[rows]))
-        return cls(tuple(predictions), np.array(columns), weight / weight.sum(), row_loss, units)
+        mixer = cls(tuple(predictions), np.array(columns), weight / weight.sum(), row_loss, units)
+        if data.rule.time is None:
+            return mixer
+        # However many rows a few periods have, they say little of which model suits the next.
+        return replace(mixer, units=min(units, PRIOR_UNITS), near=NEAR_WHEN_DATED)
 
     def loss(self, weights: Mapping[str, float]) -> float:
         shares = np.array([weights.get(name, 0) for name in self.names])
@@ -57,7 +63,7 @@ class Mixer:
         """Adds, with replacement, the candidate that helps most, and keeps the best prefix."""
         counts, total = np.zeros(len(self.names)), np.zeros(self.columns.shape[1])
         best_loss, best = np.inf, np.ones(len(self.names)) / len(self.names)
-        for step in range(1, STEPS + 1 if self.units else 0):
+        for step in range(1, STEPS + 1):
             losses = self.row_loss((total + self.columns) / step) @ self.weight
             pick = int(np.argmin(losses))
             counts[pick] += 1
@@ -68,7 +74,9 @@ class Mixer:
 
     def weights(self) -> dict[str, float]:
         greedy = self.greedy()
-        near = [name for name in self.names if self.loss({name: 1}) <= NEAR * self.loss(greedy)]
+        near = [
+            name for name in self.names if self.loss({name: 1}) <= self.near * self.loss(greedy)
+        ]
         lean = PRIOR_UNITS / (PRIOR_UNITS + self.units) if near else 0
         shares = {
             name: (1 - lean) * share + (lean / len(near) if name in near else 0)

@@ -58,13 +58,14 @@ class Built:
         if self.winner != BLEND:
             return every
         rivals, folds = _rivals(self.layers, self.design), self.layers[-1].folds
+        equal = dict.fromkeys(self.layers[-1].slots, 1 / len(self.layers[-1].slots))
         total, times = np.zeros((len(self.data), self.data.goal.width)), np.zeros(len(self.data))
         for fold in folds:
             # Weights are fitted too, so a row's own fold has no say in those that it is given.
             taught = np.intersect1d(fold.train, scored_rows(folds), assume_unique=True)
             weights = self.stack.weights
             if len(folds) > 1 and not self.design.weights:
-                weights = Mixer.of(self.data, rivals, taught).weights()
+                weights = Mixer.of(self.data, rivals, taught).weights() if len(taught) else equal
             total[fold.scored] += blended({n: every[n][fold.scored] for n in weights}, weights)
             times[fold.scored] += 1
         return every | {BLEND: total / np.where(times > 0, times, np.nan)[:, None]}

@@ -8,7 +8,7 @@ from holdwater.learners.member import BENT_LINEAR
 SMALL, MEDIUM, LARGE = 2_500, 8_000, 100_000
 MOST_NUMBERS = 300
 NETWORK = Learner(
-    "mlp", hidden=(192, 64), weight_decay=0.15, most_numbers=MOST_NUMBERS, sample=60_000
+    "mlp", hidden=(192, 64), weight_decay=0.15, most_numbers=MOST_NUMBERS, sample=40_000
 )
 KERNEL = Learner("kernel", most_numbers=MOST_NUMBERS, clock=False)
 EXTRA_TREES = Learner("extra_trees", n_estimators=60, most_numbers=100, sample=30_000)
@@ -49,7 +49,7 @@ def core(data: Training) -> dict[str, Learner]:
     """Run on every fold, quickest to a good model first."""
     dated = data.rule.time is not None
     candidates = {"lightgbm": _booster(data), "lightgbm_engineered": _engineered(data, dated)}
-    if len(data) <= MEDIUM:
+    if len(data) <= MEDIUM or dated:
         candidates["mlp"] = NETWORK
     # On dated rows a linear model wins a fold now and then by extrapolating, and then loses badly.
     return candidates if dated else candidates | {"linear": BENT_LINEAR}
@@ -57,7 +57,7 @@ def core(data: Training) -> dict[str, Learner]:
 
 def raced(data: Training) -> dict[str, Learner]:
     """Tried on two folds, and finished only if they improve the blend."""
-    candidates = {"mlp": NETWORK} if len(data) > MEDIUM else {}
+    candidates = {"mlp": NETWORK} if "mlp" not in core(data) else {}
     if len(data) <= MEDIUM and data.rule.time is None:
         candidates["kernel"] = KERNEL
     if len(data) <= 2 * MEDIUM and data.goal.classes:

@@ -9,6 +9,7 @@ from holdwater.features.categories import Levels
 from holdwater.features.engineered import crossed_keys, learn_arithmetic
 from holdwater.features.inputs import FLOAT32_SAFE, Inputs
 from holdwater.features.means import category_keys, learn_means
+from holdwater.features.nearby import learn_nearby
 from holdwater.features.numbers import Fill, Numbers, Pieces, Scale, varying
 from holdwater.features.strength import strength_of
 from holdwater.features.text import learn_topics
@@ -69,15 +70,20 @@ class Encoder(Stored):
     def transform(self, inputs: Inputs) -> Any:
         if not self.sources:
             return inputs.frame
-        matrix = np.hstack([source.transform(inputs) for source in self.sources])
+        parts = [source.transform(inputs) for source in self.sources]
         for step in self.steps:
-            matrix = step.apply(matrix)
-        return self.finish(matrix, inputs)
+            parts = [step.apply(_joined(parts))]
+        return self.finish(parts, inputs)
 
-    def finish(self, numeric: np.ndarray, inputs: Inputs) -> np.ndarray:
-        parts = [np.clip(numeric, -FLOAT32_SAFE, FLOAT32_SAFE, out=numeric)]
-        parts += [] if self.levels is None else [self.levels.transform(inputs)]
-        return np.hstack(parts, dtype=np.float64 if self.precise else np.float32)
+    def finish(self, parts: list[np.ndarray], inputs: Inputs) -> np.ndarray:
+        if self.steps:
+            np.clip(parts[0], -FLOAT32_SAFE, FLOAT32_SAFE, out=parts[0])
+        levels = [] if self.levels is None else [self.levels.transform(inputs)]
+        return np.hstack([*parts, *levels], dtype=np.float64 if self.precise else np.float32)
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else np.hstack(parts)
 
 
 def encode(train: Training, features: Features) -> tuple[Encoder, Any]:
@@ -92,11 +98,12 @@ def encode(train: Training, features: Features) -> tuple[Encoder, Any]:
 def _encode(train: Training, features: Features) -> tuple[Encoder, np.ndarray]:
     numbers = _numbers(train, features)
     blocks = [(numbers, numbers.transform(train.inputs)), *_learned(train, features, numbers)]
-    matrix = np.hstack([values for _, values in blocks])
+    parts = [values for _, values in blocks]
     steps: list[Step] = []
     for learn in _STEPS[features.numbers]:
+        matrix = _joined(parts)
         steps.append(learn(matrix))
-        matrix = steps[-1].apply(matrix)
+        parts = [steps[-1].apply(matrix)]
     levels = None
     if features.categories != "means":
         most = FEW_LEVELS if features.categories == "codes+means" else None
@@ -104,7 +111,7 @@ def _encode(train: Training, features: Features) -> tuple[Encoder, np.ndarray]:
         levels = Levels.learn(train.inputs, features.min_count or train.min_count, dummies, most)
     sources = tuple(source for source, _ in blocks)
     encoder = Encoder(sources, tuple(steps), levels, features.precise)
-    return encoder, encoder.finish(matrix, train.inputs)
+    return encoder, encoder.finish(parts, train.inputs)
 
 
 def _softly(matrix: np.ndarray) -> Scale:
@@ -150,5 +157,6 @@ def _learned(
         arithmetic = learn_arithmetic(train, numbers.positions)
         blocks.append((arithmetic, arithmetic.transform(train.inputs)))
         crossed = crossed_keys(train, numbers.positions)
-        blocks.append(train.once(("crossed", *crossed), lambda: learn_means(train, crossed, True)))
+        blocks.append(learn_means(train, crossed, True))
+        blocks += learn_nearby(train, numbers.positions)
     return blocks

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from holdwater.features.inputs import Inputs
+from holdwater.features.inputs import FLOAT32_SAFE, Inputs
 from holdwater.features.means import Key
 from holdwater.features.strength import strength_of
 from holdwater.features.training import Training
@@ -13,6 +13,9 @@ from holdwater.stored import Stored
 
 NUMBERS_PAIRED = 9
 PAIRS_KEPT = 20
+# Keys times rows: on tall tables the trees can find the weaker interactions themselves.
+CROSSED_CELLS = 2_000_000
+CHUNK_ROWS = 2_000
 RESIDUAL_BINS = 12
 MOST_SINGLE_KEYS, KEYS_PAIRED, KEYS_TRIPLED = 12, 7, 5
 SUM, PRODUCT, RATIO = range(3)
@@ -31,11 +34,15 @@ class Arithmetic(Stored):
         return self.apply(inputs.numbers)
 
     def apply(self, numbers: np.ndarray) -> np.ndarray:
-        left, right = numbers[:, self.left], numbers[:, self.right]
-        with np.errstate(all="ignore"):
-            result = np.where(self.operation == PRODUCT, left * right, left / right)
-            result = np.where(self.operation == SUM, left + self.factor * right, result)
-        return np.where(np.isfinite(result), result, np.nan)
+        result = np.empty((len(numbers), len(self.left)), dtype=np.float32)
+        for start in range(0, len(numbers), CHUNK_ROWS):
+            rows = slice(start, start + CHUNK_ROWS)
+            left, right = numbers[rows, self.left], numbers[rows, self.right]
+            with np.errstate(all="ignore"):
+                values = np.where(self.operation == PRODUCT, left * right, left / right)
+                values = np.where(self.operation == SUM, left + self.factor * right, values)
+            result[rows] = np.where(np.abs(values) < FLOAT32_SAFE, values, np.nan)
+        return result
 
     def only(self, kept: np.ndarray) -> "Arithmetic":
         parts = (self.left, self.right, self.operation, self.factor)
@@ -78,8 +85,8 @@ def crossed_keys(train: Training, allowed: np.ndarray) -> list[Key]:
             found.append((strength.numbers[at], ((), (int(at),))))
     keys = [key for share, key in sorted(found, reverse=True) if share > 0.002]
     groups = [*combinations(keys[:KEYS_PAIRED], 2), *combinations(keys[:KEYS_TRIPLED], 3)]
-    if train.goal.width > 1:
-        groups = groups[: len(groups) // train.goal.width]
+    groups = groups[: len(groups) // train.goal.width]
+    groups = groups[: max(CROSSED_CELLS // len(train), KEYS_PAIRED)]
     crossed = [
         (sum((key[0] for key in group), ()), sum((key[1] for key in group), ())) for group in groups
     ]

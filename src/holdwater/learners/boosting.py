@@ -21,9 +21,9 @@ class Schedule:
     held: np.ndarray | None = None
 
     def found(self, rounds: int) -> dict[str, float]:
-        if self.held is None:
+        if isinstance(self.rows, slice):
             return {}
-        return {"rounds": rounds, "rows": np.size(self.rows)}
+        return {"rounds": rounds, "rows": len(self.rows)}
 
 
 def schedule(problem: Problem) -> Schedule:

@@ -21,6 +21,10 @@ class Solution:
     separated: bool = False
 
 
+def _r_factor(matrix: np.ndarray) -> np.ndarray:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def _triangle(matrix: np.ndarray, y: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
     """The R factor of [matrix, y], a cache-sized block of rows at a time."""
     size = max(CHUNK_ROWS, 4 * matrix.shape[1])
@@ -30,7 +34,7 @@ def _triangle(matrix: np.ndarray, y: np.ndarray, weight: np.ndarray | None) -> n
         block = np.column_stack([matrix[rows], y[rows]])
         if weight is not None:
             block *= np.sqrt(weight[rows])[:, None]
-        factor = np.linalg.qr(np.vstack([factor, block]), mode="r")
+        factor = _r_factor(np.vstack([factor, block]))
     return factor
 
 
@@ -53,7 +57,7 @@ def ols(matrix: np.ndarray, y: np.ndarray, weight: np.ndarray | None) -> Solutio
     if not np.isfinite(factor).all():
         raise ValueError("a term overflows")
     kept = _independent(factor[:, :-1])
-    factor = np.linalg.qr(factor[:, [*kept, -1]], mode="r")[: len(kept)]
+    factor = _r_factor(factor[:, [*kept, -1]])[: len(kept)]
     solved = solve_triangular(factor[:, :-1], np.column_stack([np.eye(len(kept)), factor[:, -1]]))
     return Solution(kept, solved[:, -1], solved[:, :-1])
 

@@ -57,7 +57,7 @@ class Trees(Stored):
 
 
 def native_settings(problem: Problem) -> dict[str, Any]:
-    goal, rows, columns = problem.train.goal, *problem.matrix.shape
+    goal, (rows, columns) = problem.train.goal, problem.matrix.shape
     given = {key: value for key, value in problem.settings.items() if key in DEFAULTS}
     settings = {key: value for key, value in given.items() if key != "n_estimators"}
     if settings["min_child_samples"] is None:
