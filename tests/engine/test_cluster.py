@@ -73,7 +73,7 @@ def test_a_table_too_large_is_trained_across_workers(
     options = {"layers": [[TREES]], **options}
     whole = hw.fit(tmp_path, "y", **options)
     monkeypatch.setattr(fit, "machine_memory", lambda: 1_000)
-    monkeypatch.setattr(streamed, "SAMPLE_CELLS", 8_000)
+    monkeypatch.setattr(streamed, "SAMPLE_CELLS", 30_000)
     model = hw.fit(tmp_path, "y", dask=client, **options)
     assert sum(model.split.rows.values()) == 12_000
     assert 800 < model.test_score.rows < 1_600

@@ -13,7 +13,8 @@ from holdwater.api.vetting import Vetted, check_held_rows
 from holdwater.checks.small_test import find_small_test
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.bench import Bench
-from holdwater.ensemble.build import Built, refitted
+from holdwater.ensemble.build import Built
+from holdwater.ensemble.refitting import refitted
 from holdwater.ensemble.stack import BASELINE_NAME
 from holdwater.errors import HoldwaterError, counted, listed
 from holdwater.findings import Finding, worst_first

@@ -13,7 +13,8 @@ from holdwater.api.vetting import Vetted
 from holdwater.data.task import Target
 from holdwater.engine.job import OUT_OF_TIME
 from holdwater.engine.runner import Runner
-from holdwater.ensemble.build import Built, refitted
+from holdwater.ensemble.build import Built
+from holdwater.ensemble.refitting import refitted
 from holdwater.ensemble.spread import Spread, learn_spread
 from holdwater.ensemble.stack import BASELINE_NAME, Stack
 from holdwater.errors import HoldwaterError

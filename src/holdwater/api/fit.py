@@ -27,7 +27,8 @@ from holdwater.data.writing import check_output
 from holdwater.engine.cluster import Cluster
 from holdwater.engine.fingerprint import fingerprint
 from holdwater.engine.runner import Runner
-from holdwater.ensemble.build import Built, Design, refitted
+from holdwater.ensemble.build import Built, Design
+from holdwater.ensemble.refitting import refitted
 from holdwater.ensemble.search import build
 from holdwater.ensemble.spread import learn_spread
 from holdwater.ensemble.stack import Stack

@@ -10,6 +10,7 @@ from holdwater.api.vetting import Vetted, check_held_rows
 from holdwater.checks.no_gain import find_no_gain
 from holdwater.checks.overfit_gap import find_overfit_gap
 from holdwater.checks.validation_gap import find_test_gap
+from holdwater.engine.job import OUT_OF_TIME
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.build import Built
 from holdwater.ensemble.leaderboard import rank, versus
@@ -32,7 +33,10 @@ def summarise(
     checked += ["overfit-gap", "no-gain"]
     skipped = {name: why for layer in built.layers for name, why in layer.skipped.items()}
     notes = [*vetted.notes, *(note for layer in built.layers for note in layer.notes)]
-    notes += [f"Skipped {name}: {why}." for name, why in skipped.items() if why != NO_GAIN]
+    failed = {name: why for name, why in skipped.items() if why not in (NO_GAIN, OUT_OF_TIME)}
+    notes += [f"Skipped {name}: {why}." for name, why in failed.items()]
+    if late := [name for name, why in skipped.items() if why == OUT_OF_TIME]:
+        notes.append(f"Skipped for lack of time: {', '.join(late)}.")
     score = baseline = None
     if tests:
         sealed = sum(len(trial.test) for trial in study.split.tested)

@@ -1,4 +1,4 @@
-"""From training rows and their folds to a finished stack, and its refit on more rows."""
+"""From training rows and their folds to a finished stack."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,17 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from holdwater.engine.job import Job
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.bench import Bench, scored_rows
 from holdwater.ensemble.blend import Mixer, blended
 from holdwater.ensemble.calibration import calibrate
 from holdwater.ensemble.layers import Layer, Trained, first_layer, run_in_turn, upper_layer
-from holdwater.ensemble.portfolio import repeats
 from holdwater.ensemble.stack import BASELINE_NAME, BLEND, Slot, Stack
 from holdwater.errors import HoldwaterError
 from holdwater.features.training import Training
-from holdwater.learners.member import BASELINE, Member
+from holdwater.learners.member import BASELINE
 from holdwater.scoring.decision import Decision, tune_decision
 from holdwater.scoring.metrics import Scorer
 from holdwater.splitting.values import Fold
@@ -129,32 +127,3 @@ def _decided(
         return replace(stack, decision=Decision(design.threshold))
     tuned = tune_decision(design.scorer, data.target[rows], stack.finished(blend), weight)
     return replace(stack, decision=tuned)
-
-
-def refitted(
-    built: Built, stack: Stack, data: Training, runner: Runner, final: bool = False
-) -> tuple[Stack, list[str]]:
-    """The stack with its first layer trained on `data`, and the candidates that could not be."""
-    same_rows = len(data) == len(built.data)
-    candidates = {
-        name: built.bench.candidates[name]
-        for name in sorted(stack.layers[0], key=lambda name: -built.layers[0].seconds[name])
-        if not (same_rows and built.bench.candidates[name].whole)
-    }
-    seconds = None if runner.until is None else runner.remaining
-    work = [
-        (name, Job(c.learner, found=c.found, seconds=seconds)) for name, c in candidates.items()
-    ]
-    if final and built.design.layers is None:
-        work += [
-            (name, replace(job, learner=job.learner.but(seed=100 + again)))
-            for name, job in work
-            for again in range(1, repeats(job.learner, len(data)))
-        ]
-    outcomes = runner.run(data, [job for _, job in work], "Refitting")
-    outcomes += runner.here().run(data, [Job(BASELINE)], "Refitting")
-    members: dict[str, tuple[Member, ...]] = {}
-    for name, outcome in zip([*(name for name, _ in work), BASELINE_NAME], outcomes, strict=True):
-        if outcome.member and not outcome.cut_short:
-            members[name] = (*members.get(name, ()), outcome.member)
-    return stack.with_first_layer(members), [name for name in candidates if name not in members]

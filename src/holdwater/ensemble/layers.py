@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from holdwater.engine.job import Job
+from holdwater.engine.job import OUT_OF_TIME, Job
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.bench import Bench, restricted, scored_rows
 from holdwater.ensemble.stack import BASELINE_NAME, Slot
@@ -45,7 +45,7 @@ def run_in_turn(bench: Bench, layer: Layer, runner: Runner) -> None:
 def first_layer(bench: Bench, runner: Runner) -> Trained:
     """The bench's survivors as a layer. The baseline is scored beside them but feeds nothing."""
     names = list(bench.candidates)
-    if not names and set(bench.skipped.values()) != {"out of time"}:
+    if not names and set(bench.skipped.values()) != {OUT_OF_TIME}:
         raise _all_failed(bench.skipped)
     bench.run({BASELINE_NAME: BASELINE}, runner.here())
     layer = Trained(folds=bench.folds, skipped=dict(bench.skipped))
@@ -84,7 +84,7 @@ def upper_layer(data: Training, below: Trained, learners: Layer, runner: Runner)
             layer.predictions[name] = np.full((len(data), data.goal.width), np.nan)
             layer.predictions[name][rows] = bench.out_of_fold(name)
         layer.skipped |= bench.skipped
-    if not layer.slots and set(layer.skipped.values()) != {"out of time"}:
+    if not layer.slots and set(layer.skipped.values()) != {OUT_OF_TIME}:
         raise _all_failed(layer.skipped)
     layer.slots = {name: layer.slots[name] for name in learners if name in layer.slots}
     return layer

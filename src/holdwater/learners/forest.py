@@ -63,7 +63,8 @@ def grow_forest(problem: Problem, splitter: str = "best") -> Fit:
         "min_samples_leaf": settings["min_samples_leaf"] or (1 if len(train) < 50_000 else 3),
         "max_features": settings["max_features"] or ("sqrt" if classes else 0.5),
     }
-    kind = DecisionTreeClassifier if classes else DecisionTreeRegressor
+    # On 0 and 1, squared error is the Gini impurity, and the regression tree is quicker.
+    kind = DecisionTreeClassifier if classes > 2 else DecisionTreeRegressor
     centre = 0 if classes else train.y.mean()
     y = train.y - centre
 
@@ -74,7 +75,7 @@ def grow_forest(problem: Problem, splitter: str = "best") -> Fit:
         with sklearn.config_context(skip_parameter_validation=index > 0):
             tree.fit(matrix, y, weight * _draws(problem, index), check_input=False)
         values = tree.tree_.value[tree.tree_.children_left == LEAF, 0]
-        if classes:
+        if classes > 2:
             return Tree.of(tree.tree_, in_all_classes(values, tree.classes_, classes).astype("f4"))
         return Tree.of(tree.tree_, values + centre)
 
@@ -93,7 +94,7 @@ def _out_of_bag(problem: Problem, folds: Sequence[Fold]) -> tuple[Fit, list[np.n
     total = votes * best_constant(problem.train)
     for index, tree in enumerate(fit.predictor.trees):
         rows = np.flatnonzero(_draws(problem, index) == 0)
-        total[rows] += tree.predict(problem.matrix[rows])
+        total[rows] += tree.predict(problem.matrix.take(rows, axis=0))
         votes[rows] += 1
     return fit, [total[fold.scored] / votes[fold.scored] for fold in folds]
 

@@ -14,6 +14,7 @@ from holdwater.stored import Stored
 # Distances are computed this many at a time, to stay in cache.
 CHUNK_CELLS = 2_000_000
 GROUP = 16
+SPARE = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,30 +28,33 @@ class Neighbours(Stored):
     @cached_property
     def searched(self) -> np.ndarray:
         """Rows as [-2x, |x|²], so one product ranks distances, padded with far rows to GROUP."""
-        matrix = np.zeros((-(-len(self.rows) // GROUP) * GROUP, self.rows.shape[1] + 1))
-        matrix[: len(self.rows), :-1] = -2 * _on_grid(self.rows)
+        matrix = np.zeros((-(-len(self.rows) // GROUP) * GROUP, self.rows.shape[1] + 1), "f4")
+        matrix[: len(self.rows), :-1] = -2 * (self.rows - self.centre)
         matrix[:, -1] = (matrix[:, :-1] ** 2).sum(axis=1) / 4
-        matrix[len(self.rows) :, -1] = 1e300
+        matrix[len(self.rows) :, -1] = 1e38
         return np.ascontiguousarray(matrix.T)
 
+    @cached_property
+    def centre(self) -> np.ndarray:
+        return self.rows.mean(axis=0)
+
     def predict(self, matrix: np.ndarray) -> np.ndarray:
-        chunks = len(matrix) * len(self.rows) // CHUNK_CELLS + 1
+        chunks = min(len(matrix) * len(self.rows) // CHUNK_CELLS + 1, len(matrix))
         return np.vstack([self._vote(chunk) for chunk in np.array_split(matrix, chunks)])
 
     def _vote(self, matrix: np.ndarray) -> np.ndarray:
-        queries = _on_grid(matrix)
-        ranks = np.column_stack([queries, np.ones(len(queries))]) @ self.searched
-        nearest = _smallest(ranks, min(self.count, len(self.rows)))
+        queries = np.column_stack([matrix - self.centre, np.ones(len(matrix), dtype="f4")])
+        near = _smallest(queries @ self.searched, min(self.count + SPARE, len(self.rows)))
+        # The product's rounding depends on the batch, so it only draws up a shortlist.
+        near = np.sort(np.minimum(near, len(self.rows) - 1), axis=1)
+        offsets = self.rows[near] - matrix[:, None]
+        squares = np.einsum("rkc,rkc->rk", offsets, offsets)
+        order = np.argsort(squares, axis=1, kind="stable")[:, : self.count]
+        nearest = np.take_along_axis(near, order, 1)
         weight = self.weight[nearest]
         if self.by_distance:
-            squares = np.take_along_axis(ranks, nearest, 1) + (queries**2).sum(axis=1)[:, None]
-            weight = weight / (np.sqrt(np.maximum(squares, 0)) + 1e-9)
+            weight = weight / (np.sqrt(np.take_along_axis(squares, order, 1)) + 1e-9)
         return np.einsum("rk,rkc->rc", weight, self.outputs[nearest]) / weight.sum(axis=1)[:, None]
-
-
-def _on_grid(matrix: np.ndarray) -> np.ndarray:
-    """On a binary grid the distances are exact, so ties fall alike in a batch of any size."""
-    return np.round(matrix.astype(float) * 2**16) / 2**16
 
 
 def _smallest(values: np.ndarray, count: int) -> np.ndarray:

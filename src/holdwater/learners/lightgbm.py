@@ -110,7 +110,7 @@ def fit(problem: Problem) -> Fit:
     settings, y = native_settings(problem), problem.train.y
     if problem.found and problem.settings["n_estimators"] is None:
         # Quick folds find how far to go; the one refit then goes as far in finer steps.
-        rounds = min(int(plan.rounds * problem.settings["refit_slower"]), MOST_ROUNDS)
+        rounds = int(np.clip(plan.rounds * problem.settings["refit_slower"], 1, MOST_ROUNDS))
         settings["learning_rate"] *= plan.rounds / rounds
         plan = replace(plan, rounds=rounds)
     if log_link := problem.settings["log_link"] and start is None and suits_log_link(problem.train):

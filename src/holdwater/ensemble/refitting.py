@@ -1,0 +1,64 @@
+"""Training a stack's first layer again, on more rows."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from holdwater.engine.job import Job
+from holdwater.engine.runner import Runner
+from holdwater.ensemble.bench import Validated
+from holdwater.ensemble.build import Built
+from holdwater.ensemble.portfolio import repeats
+from holdwater.ensemble.stack import BASELINE_NAME, Stack
+from holdwater.features.training import Training
+from holdwater.learners.learner import Learner
+from holdwater.learners.member import BASELINE, Member
+
+
+def _affordable(
+    built: Built, candidates: Mapping[str, Validated], rows: int, runner: Runner
+) -> dict[str, Learner]:
+    """If the refits would overrun the time limit, boosters take fewer and larger steps."""
+    learners = {name: each.learner for name, each in candidates.items()}
+    if runner.until is None:
+        return learners
+    growth = (rows / np.mean([len(fold.train) for fold in built.bench.folds])) ** 1.5
+    slower = {name: each.settings.get("refit_slower", 1) for name, each in learners.items()}
+    costs = [c.seconds / len(c.outcomes) * growth * slower[n] for n, c in candidates.items()]
+    needed = max([sum(costs) / runner.slots, *costs, 1e-9])
+    share = float(np.clip(0.6 * runner.remaining / needed, 0.25, 1))
+    return {
+        name: each.but(refit_slower=share * slower[name])
+        if share < 1 and "refit_slower" in each.settings
+        else each
+        for name, each in learners.items()
+    }
+
+
+def refitted(
+    built: Built, stack: Stack, data: Training, runner: Runner, final: bool = False
+) -> tuple[Stack, list[str]]:
+    """The stack with its first layer trained on `data`, and the candidates that could not be."""
+    same_rows = len(data) == len(built.data)
+    candidates = {
+        name: built.bench.candidates[name]
+        for name in sorted(stack.layers[0], key=lambda name: -built.layers[0].seconds[name])
+        if not (same_rows and built.bench.candidates[name].whole)
+    }
+    seconds = None if runner.until is None else runner.remaining
+    learners = _affordable(built, candidates, len(data), runner)
+    work = [(n, Job(learners[n], found=c.found, seconds=seconds)) for n, c in candidates.items()]
+    if final and built.design.layers is None:
+        work += [
+            (name, replace(job, learner=job.learner.but(seed=100 + again)))
+            for name, job in work
+            for again in range(1, repeats(job.learner, len(data)))
+        ]
+    outcomes = runner.run(data, [job for _, job in work], "Refitting")
+    outcomes += runner.here().run(data, [Job(BASELINE)], "Refitting")
+    members: dict[str, tuple[Member, ...]] = {}
+    for name, outcome in zip([*(name for name, _ in work), BASELINE_NAME], outcomes, strict=True):
+        if outcome.member and not outcome.cut_short:
+            members[name] = (*members.get(name, ()), outcome.member)
+    return stack.with_first_layer(members), [name for name in candidates if name not in members]
