@@ -99,6 +99,10 @@ class Summary(Stored):
     provenance: Provenance
 
     @property
+    def winning_entry(self) -> Entry:
+        return next(entry for entry in self.leaderboard if entry.candidate == self.winner)
+
+    @property
     def verdict(self) -> str:
         return verdict_of(self.findings)
 

@@ -155,3 +155,13 @@ def test_c9_a_metric_refuses_rows_that_it_cannot_score(metric, bad):
 def test_rmsle_trains_on_logs():
     frame = table(500, noise=0.2).with_columns((pl.col("y") + 8).exp())
     assert hw.fit(frame, "y", metric="rmsle", layers=QUICK).test_score.value < 0.23
+
+
+def test_a_stray_full_stop_and_spreadsheet_day_numbers_change_nothing():
+    frame = dated(200)
+    typed = frame.with_columns(
+        frame["colour"].scatter(0, frame["colour"][0] + "."),
+        day=frame["day"].to_physical() + 25_569,
+    )
+    clean, saved = (hw.fit(each, "y", layers=QUICK, test=0.3) for each in (frame, typed))
+    assert saved.test_score == clean.test_score

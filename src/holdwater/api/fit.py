@@ -6,6 +6,7 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from holdwater.api.candidates import bind_candidates
@@ -15,7 +16,7 @@ from holdwater.api.model import Model
 from holdwater.api.options import SHARED, Options, parse_options, with_recipe
 from holdwater.api.rows import listed_columns, load_rows, main_table
 from holdwater.api.running import provenance, running, tell
-from holdwater.api.study import make_study
+from holdwater.api.study import Study, make_study
 from holdwater.api.summarising import summarise, with_final_remarks
 from holdwater.api.testing import Tested, predict_sealed
 from holdwater.api.vetting import Vetted, vet
@@ -28,7 +29,7 @@ from holdwater.engine.cluster import Cluster
 from holdwater.engine.fingerprint import fingerprint
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.build import Built, Design
-from holdwater.ensemble.refitting import refitted
+from holdwater.ensemble.refitting import refitted, with_narrower_intervals
 from holdwater.ensemble.search import build
 from holdwater.ensemble.spread import learn_spread
 from holdwater.ensemble.stack import Stack
@@ -159,8 +160,9 @@ def complete(
     study, (layout, data) = vetted.study, vetted.main
     stack, on_all = built.stack, given.get("train_on_all", True)
     if not data.goal.classes:
-        predicted = built.predictions[built.winner][built.judged]
-        stack = replace(stack, spread=learn_spread(data, built.judged, predicted, runner))
+        stack = replace(
+            stack, spread=learn_spread(data, *_out_of_fold(study, built, tests), runner)
+        )
     stack, late = scored_stack(vetted, built, stack, on_all, runner.share(0.4 if on_all else 0.8))
     if len(study.split.main.test):
         tests = [predict_sealed(vetted, stack, layout, study.split.main.test, runner)]
@@ -170,6 +172,8 @@ def complete(
     if on_all:
         layout, data = vetted.whole
         stack, late = refitted(built, stack, data, runner.share(0.95), final=True)
+        if not late:
+            stack = with_narrower_intervals(built, stack, summary.winning_entry, len(data))
     summary = with_final_remarks(summary, stack, late)
     summary = replace(summary, provenance=replace(made, seconds=time.monotonic() - started))
     assert study.rows.target is not None
@@ -189,6 +193,15 @@ def complete(
         details=details,
     )
     return Model(fitted, built.design.scorer, out_of_fold_table(study, built))
+
+
+def _out_of_fold(study: Study, built: Built, nested: list[Tested]) -> tuple[np.ndarray, np.ndarray]:
+    """Rows and their predictions. The outer folds' models, if any, are likest to the final one."""
+    if not nested:
+        return built.judged, built.predictions[built.winner][built.judged]
+    rows = np.concatenate([test.rows for test in nested])
+    predicted = built.data.goal.working(np.vstack([test.predicted for test in nested]))
+    return np.searchsorted(study.split.main.train, np.sort(rows)), predicted[np.argsort(rows)]
 
 
 def _nested_tests(vetted: Vetted, design: Design, runner: Runner) -> list[Tested]:

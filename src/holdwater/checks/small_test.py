@@ -16,7 +16,8 @@ def find_small_test(units: Units, truth: np.ndarray, classes: int) -> list[Findi
         size = counted(len(truth), "row")
     elif units.count < FEWEST[units.name]:
         size = f"{units.count} independent {units.name}"
-    elif minority < FEWEST_OF_A_CLASS:
+    elif minority < FEWEST_OF_A_CLASS * (1 if units.name == "rows" else 2):
+        # Rows that depend on each other each say less.
         size = f"{counted(minority, 'row')} outside the commonest class"
     else:
         return []

@@ -25,7 +25,7 @@ def level_key(expr: pl.Expr) -> pl.Expr:
         .str.strip_chars()
         .str.replace_all(r"\s{2,}|[\t\n]", " ")
         .str.replace_many(["\u2019", "\u2013"], ["'", "-"])
-        .str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
+        .str.replace(r"^(-?[0-9]+)\.0+$|(\p{L}{2})\.$", "${1}${2}")
         .replace({"yes": "true", "no": "false"})
     )
 

@@ -19,6 +19,7 @@ from holdwater.errors import listed
 DECIMAL_TYPES = {"decimal-point": ".", "decimal-comma": ","}
 ORDER_TYPES = {"day-first": True, "month-first": False}
 _DATE_NAME = re.compile(r"(?i)(?<!candi)(?<!up)(?<!vali)(?<!man)date$|^date(?![a-z])|^datum$")
+_EVENT_NAME = re.compile(r"(?i)^(day|when|time|timestamp|month|sold|created|ordered)$|[_ ](on|at)$")
 
 
 def infer_columns(
@@ -135,7 +136,9 @@ def _is_code(cells: pl.Series, values: pl.Series) -> bool:
 def _as_dates_if_named_so(cells: pl.Series, numbers: Parsed) -> Parsed:
     """20240131 and a spreadsheet's 45322 are dates only on the word of the column's name."""
     values = numbers.values
-    if not _DATE_NAME.search(cells.name):
+    # A vaguer name will do if every value is a day between 2000 and 2040.
+    hinted = _EVENT_NAME.search(cells.name) and values.is_between(36_526, 51_136).all()
+    if not (hinted or _DATE_NAME.search(cells.name)):
         return numbers
     is_serial = values.is_between(20_000, 60_000).all()
     if not (is_serial or values.is_between(18_000_101, 22_001_231).all()):

@@ -14,6 +14,7 @@ from holdwater.ensemble.stack import BASELINE_NAME, Stack
 from holdwater.features.training import Training
 from holdwater.learners.learner import Learner
 from holdwater.learners.member import BASELINE, Member
+from holdwater.summary import Entry
 
 
 def _affordable(
@@ -62,3 +63,15 @@ def refitted(
         if outcome.member and not outcome.cut_short:
             members[name] = (*members.get(name, ()), outcome.member)
     return stack.with_first_layer(members), [name for name in candidates if name not in members]
+
+
+def with_narrower_intervals(built: Built, stack: Stack, winner: Entry, rows: int) -> Stack:
+    """Intervals for the refit on `rows` rows. Later rows and new groups hold other surprises."""
+    scorer = built.design.scorer
+    if stack.spread is None or built.data.rule.kind != "random" or winner.train is None:
+        return stack
+    with np.errstate(all="ignore"):
+        ratio = np.divide(scorer.shortfall(winner.train), scorer.shortfall(winner.validation))
+    gap = 1 - np.nan_to_num(ratio, nan=1) ** (1 if scorer.name == "r2" else 2)
+    share = float(np.mean([len(fold.train) for fold in built.bench.folds])) / rows
+    return replace(stack, spread=stack.spread.after_refit(gap, share))

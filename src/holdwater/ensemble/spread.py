@@ -14,6 +14,7 @@ from holdwater.learners.member import Member
 from holdwater.stored import Stored
 
 MOST_ROWS = 10_000
+MOST_SAVED = 0.12
 FEWEST_ROWS_TO_MODEL = 100
 ERROR_MODEL = Learner(
     "lightgbm",
@@ -29,8 +30,8 @@ ERROR_MODEL = Learner(
 
 @dataclass(frozen=True, eq=False)
 class Spread(Stored):
-    # Models of an error's size, in units of the mean size. None were fitted on a tiny table.
-    members: tuple[Member, ...]
+    # A model of an error's size, in units of the mean size. A tiny table has none.
+    member: Member | None
     # Out-of-fold errors over their expected size, in order.
     ratios: np.ndarray
 
@@ -41,9 +42,17 @@ class Spread(Stored):
                 f"{len(self.ratios):,} validation rows cannot support a {level:g} interval. "
                 "Ask for a lower level, or train on more rows."
             )
-        above = _with_prediction(inputs, predicted)
-        sizes = [member.predict(above) for member in self.members]
-        return self.ratios[rank - 1] * _floored(np.mean(sizes, axis=0) if sizes else 1.0)
+        size = self.member.predict(_with_prediction(inputs, predicted)) if self.member else 1.0
+        return self.ratios[rank - 1] * _floored(size)
+
+    def after_refit(self, gap: float, share: float) -> "Spread":
+        """For a model whose fold models had only `share` of its rows, and so erred more.
+
+        `gap` is the part of their squared validation error that their training error lacked. For
+        a linear model half of that is due to too few rows, and falls in proportion to them.
+        """
+        saved = min(np.clip(gap, 0, 1) / 2 * (1 - share), MOST_SAVED)
+        return replace(self, ratios=self.ratios * np.sqrt(1 - saved))
 
 
 def _with_prediction(inputs: Inputs, predicted: np.ndarray) -> Inputs:
@@ -60,12 +69,13 @@ def learn_spread(data: Training, rows: np.ndarray, predicted: np.ndarray, runner
     data, predicted = data.take(rows[sample]), predicted[sample]
     errors = np.abs(data.y - predicted[:, 0])
     rule = replace(data.rule, time=None, target=None)
-    folds = rule.folds(2, data.seed)
+    folds = rule.folds(2 if len(data) > 3_000 else 4, data.seed)
     if len(data) < FEWEST_ROWS_TO_MODEL or not folds or not errors.any():
-        return Spread((), np.sort(errors))
+        return Spread(None, np.sort(errors))
     sizes = np.minimum(errors / errors.mean(), 10)
     task = Training(_with_prediction(data.inputs, predicted), sizes, None, rule, Goal(), data.seed)
     outcomes = runner.here().run(task, [Job(ERROR_MODEL, (fold,)) for fold in folds], "Intervals")
     for fold, outcome in zip(folds, outcomes, strict=True):
         errors[fold.scored] /= _floored(outcome.predictions[0][:, 0])
-    return Spread(tuple(outcome.member for outcome in outcomes if outcome.member), np.sort(errors))
+    # One of the models, not their mean, so that it errs as they did when the ratios were taken.
+    return Spread(outcomes[0].member, np.sort(errors))

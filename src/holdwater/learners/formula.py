@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from holdwater.errors import counted
+from holdwater.errors import counted, listed
 from holdwater.features.encoding import Features
 from holdwater.features.formula.design import Design, arguments, complete_rows
 from holdwater.features.formula.expressions import BASES, evaluate, invert
@@ -65,7 +65,8 @@ def _solve(problem: Problem) -> Solved:
     y = evaluate(formula.response, {formula.target: train.target.astype(float)})
     learned = complete_rows(values, len(y)) & np.isfinite(y)
     if not learned.any():
-        raise ValueError("no training row has every value that it needs")
+        empty = [name for name in values if not complete_rows({name: values[name]}, len(y)).any()]
+        raise ValueError(f"no training row has a usable {listed(empty) or 'value for every term'}")
     design = Design.learn(formula, values, learned)
     columns, usable = design.matrix(values, len(y))
     rows = slice(None) if learned.all() else learned
