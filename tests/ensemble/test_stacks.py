@@ -24,6 +24,7 @@ from tables import QUICK, TASKS, TREES, dated, grouped, outputs, table
 
 import holdwater as hw
 from holdwater.engine.runner import Runner
+from holdwater.ensemble import portfolio, search
 from holdwater.ensemble.build import Design
 from holdwater.ensemble.search import build, layer_wins
 from holdwater.features.inputs import Inputs
@@ -237,8 +238,23 @@ def test_scikit_learn_conventions(estimator, check):
 def test_estimators_in_pipelines_searches_and_pickles():
     frame = table(200, "binary").to_pandas()
     x, y = frame.drop(columns="y"), frame["y"]
-    search = GridSearchCV(hw.Classifier(), {"layers": [[["baseline"]], [[TREES]]]}, cv=2).fit(x, y)
-    assert search.best_index_ == 1
-    assert np.array_equal(pickle.loads(pickle.dumps(search)).predict(x), search.predict(x))
+    grid = GridSearchCV(hw.Classifier(), {"layers": [[["baseline"]], [[TREES]]]}, cv=2).fit(x, y)
+    assert grid.best_index_ == 1
+    assert np.array_equal(pickle.loads(pickle.dumps(grid)).predict(x), grid.predict(x))
     pipeline = make_pipeline(StandardScaler(), hw.Regressor(QUICK))
     assert cross_val_score(pipeline, x[NUMBERS], table(200)["y"].to_numpy(), cv=2).min() > 0.7
+
+
+@pytest.mark.parametrize("wins", [True, False])
+def test_spare_time_tries_further_candidates_and_a_guarded_layer(wins, monkeypatch):
+    monkeypatch.setattr(
+        portfolio, "core", lambda data: {"trees": TREES, "line": hw.Learner("linear")}
+    )
+    monkeypatch.setattr(portfolio, "raced", lambda data: {})
+    monkeypatch.setattr(portfolio, "further", lambda data: {"again": TREES})
+    monkeypatch.setattr(search, "layer_wins", lambda *_: wins)
+    frame = table(3_000).with_columns(pl.col("y") + pl.col("a") * pl.col("b") / 3)
+    model = hw.fit(frame, "y", time_limit="10m")
+    assert ("stacked_linear" in model.leaderboard["candidate"]) == wins
+    assert set(model.summary.skipped) == {"again"} | (set() if wins else {"second layer"})
+    assert model.test_score.value < 0.62

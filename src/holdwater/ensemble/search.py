@@ -10,7 +10,7 @@ from holdwater.ensemble.bench import Bench, scored_rows
 from holdwater.ensemble.blend import Mixer
 from holdwater.ensemble.build import Built, Design, assemble, build_layers
 from holdwater.ensemble.layers import Layer, first_layer, upper_layer
-from holdwater.ensemble.stack import BLEND
+from holdwater.ensemble.stack import BASELINE_NAME, BLEND
 from holdwater.features.training import Training
 from holdwater.learners.learner import Learner
 from holdwater.scoring.intervals import Judge
@@ -20,6 +20,7 @@ HEAT_FOLDS = 2
 # The share of the blend's loss that a candidate must remove to be worth its other folds.
 LEAST_GAIN = 0.001
 FAILURES_BEFORE_STOPPING = 6
+FEWEST_ROWS_TO_STACK = 2_000
 NO_GAIN = "it did not improve the blend"
 
 
@@ -34,20 +35,23 @@ def build(data: Training, folds: Sequence[Fold], design: Design, runner: Runner)
         bench.run({name: each.learner for name, each in bench.candidates.items()}, runner)
         return assemble(bench, [first_layer(bench, runner)], design)
     _search_in_time(bench, runner)
-    layers = [first_layer(bench, runner)]
-    built = assemble(bench, layers, design)
-    kept, top = (
-        {n: s.learner for n, s in built.stack.layers[0].items()},
-        portfolio.second_layer(),
-    )
-    cost = sum(layers[0].seconds[name] for name in kept) / runner.slots
-    if len(kept) > 1 and len(folds) > 3 and len(data) > 2_000 and runner.remaining > 3 * cost + 2:
-        if layer_wins(data, (kept, top), design, runner.share(0.7)):
-            layers[0].slots = built.stack.layers[0]
-            upper = upper_layer(data, layers[0], top, runner)
-            return assemble(bench, [*layers, upper], design) if upper.slots else built
-        layers[0].skipped["second layer"] = "it did not win on rows that no lower layer had seen"
-    return built
+    return _perhaps_stacked(assemble(bench, [first_layer(bench, runner)], design), runner)
+
+
+def _perhaps_stacked(flat: Built, runner: Runner) -> Built:
+    data, first, kept = flat.data, flat.layers[0], flat.stack.layers[0]
+    cost = sum(first.seconds[name] for name in kept) / runner.slots
+    enough = len(kept) > 1 and len(first.folds) > 3 and len(data) > FEWEST_ROWS_TO_STACK
+    if not enough or runner.remaining < 2 * cost + 2:
+        return flat
+    layers = ({name: slot.learner for name, slot in kept.items()}, portfolio.second_layer())
+    if not layer_wins(data, layers, flat.design, runner.share(0.8)):
+        first.skipped["second layer"] = NO_GAIN
+        return flat
+    shown = {name: first.predictions[name] for name in (*kept, BASELINE_NAME)}
+    first = replace(first, slots=kept, predictions=shown)
+    upper = upper_layer(data, first, layers[1], runner)
+    return assemble(flat.bench, [first, upper], flat.design) if upper.slots else flat
 
 
 def _heat(bench: Bench) -> range:
