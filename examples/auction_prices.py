@@ -24,7 +24,9 @@ model = hw.fit(
     metric="rmsle",
     na="YearMade=1000",
     drop="SalesID",
-    layers=[[hw.Learner("forest", n_estimators=40, categories="means"), "lightgbm"]],
+    layers=[
+        [hw.Learner("forest", n_estimators=40, max_samples=20_000, categories="means"), "lightgbm"]
+    ],
     report=args.report,
 )
 # The forest scores far better on the rows that it trained on than on later sales.

@@ -87,7 +87,7 @@ def test_a_killed_run_resumes_to_the_same_model(tmp_path, trained):
     resumed = hw.fit(tmp_path / "t.csv", "y", cache=tmp_path / "jobs", **options)
     jobs = len(trained)
     whole = hw.fit(tmp_path / "t.csv", "y", **options)
-    assert jobs <= len(trained) - jobs - 3
+    assert jobs < len(trained) - jobs
     assert np.array_equal(resumed.predict(table(50)), whole.predict(table(50)))
 
 

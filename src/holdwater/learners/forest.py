@@ -25,7 +25,7 @@ DEFAULTS = {
     "bootstrap": True,
 }
 # Unless told otherwise a tree draws at most this many rows, so time and size stay bounded.
-MOST_DRAWS = 60_000
+MOST_DRAWS = 40_000
 FEWEST_TREES_OUT_OF_BAG = 30
 
 
@@ -33,7 +33,7 @@ def _draws(problem: Problem, index: int) -> np.ndarray:
     """How often each row is in one tree's bag."""
     rows, asked = len(problem.train), problem.settings["max_samples"]
     count = min(rows, MOST_DRAWS) if asked is None else asked
-    count = max(round(count * rows), 1) if isinstance(count, float) else count
+    count = max(round(count * rows), 1) if isinstance(count, float) else min(count, rows)
     random = np.random.default_rng([problem.seed, index])
     if problem.settings["bootstrap"]:
         return np.bincount(random.integers(rows, size=count), minlength=rows)
@@ -54,8 +54,7 @@ def grow_forest(problem: Problem, splitter: str = "best") -> Fit:
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
     train, settings, classes = problem.train, problem.settings, problem.train.goal.classes
-    # Column-major, since a split reads one column of many rows.
-    matrix, weight = np.asfortranarray(problem.matrix), _row_weights(problem)
+    matrix, weight = problem.matrix, _row_weights(problem)
     options = {
         "splitter": splitter,
         "max_depth": settings["max_depth"],
@@ -72,8 +71,12 @@ def grow_forest(problem: Problem, splitter: str = "best") -> Fit:
         if problem.clock.expired():
             return None
         tree = kind(**options, random_state=(problem.seed * 7919 + index) % 2**32)
+        draws = _draws(problem, index)
+        bag = np.flatnonzero(draws)
+        # A compact, column-major copy, since a split reads one column of many rows.
+        rows = np.asfortranarray(matrix.take(bag, axis=0))
         with sklearn.config_context(skip_parameter_validation=index > 0):
-            tree.fit(matrix, y, weight * _draws(problem, index), check_input=False)
+            tree.fit(rows, y[bag], weight[bag] * draws[bag], check_input=False)
         values = tree.tree_.value[tree.tree_.children_left == LEAF, 0]
         if classes > 2:
             return Tree.of(tree.tree_, in_all_classes(values, tree.classes_, classes).astype("f4"))

@@ -15,7 +15,7 @@ from holdwater.stored import Stored
 
 DEFAULTS = {
     "n_estimators": None,
-    "learning_rate": 0.05,
+    "learning_rate": None,
     "num_leaves": 31,
     "max_depth": -1,
     "min_child_samples": None,
@@ -60,6 +60,8 @@ def native_settings(problem: Problem) -> dict[str, Any]:
     goal, (rows, columns) = problem.train.goal, problem.matrix.shape
     given = {key: value for key, value in problem.settings.items() if key in DEFAULTS}
     settings = {key: value for key, value in given.items() if key != "n_estimators"}
+    if settings["learning_rate"] is None:
+        settings["learning_rate"] = 0.05 if rows < 50_000 else 0.15
     if settings["min_child_samples"] is None:
         settings["min_child_samples"] = int(np.clip(rows // 100, 2, 20))
     # Half of very few columns would leave each tree unable to see an interaction.
