@@ -50,7 +50,7 @@ def partitioned(client, folder):
 
 
 if __name__ == "__main__":
-    logging.getLogger("holdwater").disabled = True
+    logging.getLogger("holdwater").setLevel(logging.ERROR)
     where = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(

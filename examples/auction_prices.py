@@ -16,6 +16,8 @@ parser.add_argument("--out", default="submission.csv")
 parser.add_argument("--report", help="also write an HTML report")
 args = parser.parse_args()
 
+forest = hw.Learner("forest", n_estimators=40, max_samples=20_000, categories="means")
+boosted = hw.Learner("lightgbm", n_estimators=150, learning_rate=0.1)
 model = hw.fit(
     args.sales,
     target="SalePrice",
@@ -24,9 +26,7 @@ model = hw.fit(
     metric="rmsle",
     na="YearMade=1000",
     drop="SalesID",
-    layers=[
-        [hw.Learner("forest", n_estimators=40, max_samples=20_000, categories="means"), "lightgbm"]
-    ],
+    layers=[[forest, boosted]],
     report=args.report,
 )
 # The forest scores far better on the rows that it trained on than on later sales.

@@ -11,7 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from holdwater.data.limits import MOST_MODEL_BYTES, MOST_MODEL_ENTRIES
+from holdwater.data.limits import (
+    MOST_MODEL_BYTES,
+    MOST_MODEL_ENTRIES,
+    MOST_UNPACKED_BYTES,
+    MOST_UNPACKED_RATIO,
+)
 from holdwater.errors import HoldwaterError
 from holdwater.stored import Foreign, Stored
 
@@ -95,7 +100,10 @@ def read_archive(
         entries = archive.infolist()
         texts = sum(entry.file_size for entry in entries if entry.filename != BLOCKS)
         size = sum(entry.file_size for entry in entries)
-        if len(entries) > MOST_MODEL_ENTRIES or size > MOST_MODEL_BYTES or texts > MOST_JSON_BYTES:
+        most = min(
+            MOST_MODEL_BYTES, max(MOST_UNPACKED_BYTES, MOST_UNPACKED_RATIO * path.stat().st_size)
+        )
+        if len(entries) > MOST_MODEL_ENTRIES or size > most or texts > MOST_JSON_BYTES:
             raise HoldwaterError(f"{path.name} unpacks to more than a model file may hold.")
 
         def read(name: str) -> bytes:

@@ -12,6 +12,7 @@ from tables import TREES, table
 
 import holdwater as hw
 from holdwater.engine import runner
+from holdwater.series import fitting
 
 LAYERS = "lightgbm,extra_trees,mlp"
 
@@ -124,3 +125,14 @@ def test_no_time_at_all_still_gives_a_model_and_says_what_was_skipped():
     model = hw.fit(table(), "y", time_limit=0.001, test=0.2)
     assert (model.summary.winner, model.verdict) == ("baseline", "doubtful")
     assert model.summary.skipped["lightgbm"] == "out of time"
+
+
+def test_a_forecast_resumes_from_the_cache(tmp_path, monkeypatch):
+    series = np.sin(np.arange(120) / 2) + np.random.default_rng(0).normal(0, 0.1, 120)
+    fits, fit_job = [], fitting._fit_job
+    monkeypatch.setattr(fitting, "_fit_job", lambda *given: fits.append(1) or fit_job(*given))
+    first = hw.forecast(series, horizon=3, cache=tmp_path)
+    count = len(fits)
+    assert hw.forecast(series, horizon=3, cache=tmp_path).table.equals(first.table)
+    assert len(fits) == count > 0
+    assert not hw.forecast(series + 1, horizon=3, cache=tmp_path).table.equals(first.table)

@@ -171,14 +171,16 @@ def test_refit_repeats_the_recipe_on_new_data(tmp_path):
         hw.fit(table(), "y", layers=QUICK, test=0).refit(new.drop("b"))
 
 
-@pytest.mark.parametrize("path", sorted(Path(__file__).with_name("released").glob("*.hw")), ids=str)
-def test_files_of_released_formats_still_open(path):
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).with_name("released").glob("*.hw")), ids=lambda path: path.stem
+)
+def test_files_of_released_formats_still_open(path, tmp_path):
     expected, model = pl.read_parquet(path.with_suffix(".parquet")), hw.load(path)
     if isinstance(model, hw.Model):
         got = model.prediction_table(expected.select(pl.exclude("^out_.*$")))
     else:
-        got = model.forecast(expected["history"][0].to_numpy())
-        got = getattr(got, "table", got)
+        got = model.forecast(expected["history"][0].to_numpy()).table
     for name in (name for name in expected.columns if name.startswith("out_")):
         assert got[name[4:]].to_list() == pytest.approx(expected[name].to_list(), rel=1e-5)
-    assert model.verdict in ("holds", "doubtful")
+    model.report(tmp_path / "report.html")
+    assert "<svg" in (tmp_path / "report.html").read_text()

@@ -23,12 +23,14 @@ from holdwater.engine.fingerprint import fingerprint
 from holdwater.engine.job import OUT_OF_TIME
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.bench import Bench
-from holdwater.ensemble.build import Built, Design, assemble
-from holdwater.ensemble.layers import first_layer, run_in_turn
+from holdwater.ensemble.build import Design
+from holdwater.ensemble.layers import run_in_turn
+from holdwater.ensemble.stack import BASELINE_NAME
 from holdwater.errors import HoldwaterError, did_you_mean
 from holdwater.features.formula.parsing import target_of
 from holdwater.learners.inference import ERROR_KINDS
 from holdwater.learners.learner import Learner
+from holdwater.learners.member import BASELINE
 
 COMPARE_OPTIONS = (*(key for key in SHARED if key != "layers"), "candidates", "se", "report")
 OUTSIDE = "column:"
@@ -56,8 +58,8 @@ def compare(data: Any, candidates: Any = None, target: Any = None, **options: An
         for name, why in bench.skipped.items():
             if field.learners[name].algorithm == "formula" and why != OUT_OF_TIME:
                 raise HoldwaterError(f"Cannot fit {name!r}: {why.partition(': ')[2]}")
-        built = {name: _alone(bench, name, field.design, runner) for name in bench.candidates}
-        contest = Contest(field.vetted, list(entrants), built, field.outside, bench.skipped)
+        bench.run({BASELINE_NAME: BASELINE}, runner.here())
+        contest = Contest(field.vetted, field.design, list(entrants), bench, field.outside)
         rows = field.vetted.study.rows
         made = provenance("compare", rows.name, given, fingerprint(rows.frame)[:16], started)
         facts = judge_contest(contest, made, parsed.train_on_all, runner)
@@ -131,18 +133,12 @@ def _outside(vetted: Vetted, column: str) -> np.ndarray:
     return values
 
 
-def _alone(bench: Bench, name: str, design: Design, runner: Runner) -> Built:
-    own = Bench(bench.data, bench.folds, {name: bench.candidates[name]})
-    design = replace(design, layers=({name: bench.candidates[name].learner},))
-    return assemble(own, [first_layer(own, runner)], design)
-
-
 def _models(contest: Contest, given: Mapping[str, Any], options: Options) -> list[Model | None]:
     given = {key: value for key, value in given.items() if key != "report"}
     with running(replace(options, time_limit=None, dask=None)) as runner:
         return [
-            complete(*contest.alone(name), [], given, runner, time.monotonic())
-            if name in contest.built
+            complete(*contest.for_model(name, runner), [], given, runner, time.monotonic())
+            if name in contest.trained
             else None
             for name in contest.names
         ]

@@ -13,13 +13,14 @@ from holdwater.api.vetting import Vetted, check_held_rows
 from holdwater.checks.small_test import find_small_test
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.bench import Bench
-from holdwater.ensemble.build import Built
+from holdwater.ensemble.build import Built, Design, assemble
+from holdwater.ensemble.layers import first_layer
 from holdwater.ensemble.refitting import refitted
-from holdwater.ensemble.stack import BASELINE_NAME
+from holdwater.ensemble.stack import BASELINE_NAME, Slot
 from holdwater.errors import HoldwaterError, counted, listed
 from holdwater.findings import Finding, worst_first
-from holdwater.learners.member import BASELINE
 from holdwater.scoring.comparison import Standings
+from holdwater.scoring.decision import Decision
 from holdwater.scoring.intervals import Judge
 from holdwater.splitting.values import Units
 from holdwater.summary import CompareSummary, Contender, Provenance, Regression, Score
@@ -28,14 +29,26 @@ from holdwater.summary import CompareSummary, Contender, Provenance, Regression,
 @dataclass(frozen=True, eq=False)
 class Contest:
     vetted: Vetted
+    design: Design
     names: list[str]
-    built: Mapping[str, Built]
+    # It holds the baseline too, whether or not that is a candidate.
+    bench: Bench
     outside: Mapping[str, np.ndarray]
-    skipped: Mapping[str, str]
 
-    def alone(self, name: str) -> tuple[Vetted, Built]:
+    @property
+    def trained(self) -> list[str]:
+        return [name for name in self.names if name in self.bench.candidates]
+
+    def built(self, name: str, runner: Runner) -> Built:
+        """One candidate as a stack of its own."""
+        bench, candidate = self.bench, self.bench.candidates[name]
+        own = Bench(bench.data, bench.folds, {name: candidate})
+        layer = first_layer(own, runner, bench.candidates[BASELINE_NAME])
+        return assemble(own, [layer], replace(self.design, layers=({name: candidate.learner},)))
+
+    def for_model(self, name: str, runner: Runner) -> tuple[Vetted, Built]:
         """A formula's model asks for its own columns and no others."""
-        built = self.built[name]
+        built = self.built(name, runner)
         formula = built.bench.candidates[name].learner.parameters.get("parsed")
         if formula is None:
             return self.vetted, built
@@ -49,15 +62,15 @@ def judge_contest(
     vetted, study = contest.vetted, contest.vetted.study
     target, scorer = study.rows.target, study.rows.scorer
     assert target is not None
-    judge, predicted, baseline, notes = _common_ground(contest, runner)
+    judge, predicted, baseline, notes = _common_ground(contest)
     names = list(predicted)
-    shown = [_shown(contest, name, predicted[name]) for name in names]
+    shown = [_shown(contest.design, predicted[name]) for name in names]
     jackknives = runner.here().map(lambda _, each: judge.jackknife(each), None, shown, "Ranking")
     standings = Standings.of(judge, jackknives)
     table = tuple(_contender(contest, name, names, standings) for name in contest.names)
     winner = names[standings.best]
     findings, checked = check_held_rows(vetted)
-    if len(study.split.main.test) and winner in contest.built:
+    if len(study.split.main.test) and winner in contest.trained:
         score, seen = _sealed_score(contest, winner, runner)
     else:
         score, best = standings.unflattered(), standings.best
@@ -68,7 +81,7 @@ def judge_contest(
         notes, findings = notes + said, findings + found
     if len({each.n for each in regressions if each}) > 1:
         notes.append("The formulas were fitted to different rows, so AIC and BIC do not compare.")
-    notes += [f"Skipped {name}: {why}." for name, why in contest.skipped.items()]
+    notes += [f"Skipped {name}: {why}." for name, why in contest.bench.skipped.items()]
     return CompareSummary(
         source=study.rows.name,
         rows=study.rule.rows,
@@ -90,9 +103,7 @@ def judge_contest(
     )
 
 
-def _common_ground(
-    contest: Contest, runner: Runner
-) -> tuple[Judge, dict[str, np.ndarray], np.ndarray, list[str]]:
+def _common_ground(contest: Contest) -> tuple[Judge, dict[str, np.ndarray], np.ndarray, list[str]]:
     """Each fold's predictions end to end, on the rows that every candidate can predict.
 
     Repeats are not averaged first, since that would turn each candidate into a bag of itself.
@@ -100,19 +111,17 @@ def _common_ground(
     data, main = contest.vetted.main[1], contest.vetted.study.split.main
     rows = np.concatenate([fold.scored for fold in main.folds])
 
-    def laid_out(bench: Bench, name: str) -> np.ndarray:
-        parts = bench.candidates[name].predictions
+    def laid_out(name: str) -> np.ndarray:
+        parts = contest.bench.candidates[name].predictions
         return data.goal.natural(np.vstack([parts[at] for at in range(len(main.folds))]))
 
-    predicted = {name: laid_out(built.bench, name) for name, built in contest.built.items()}
+    predicted = {name: laid_out(name) for name in contest.trained}
     predicted |= {name: values[main.train[rows]] for name, values in contest.outside.items()}
     if not predicted:
-        raise HoldwaterError(f"Every candidate failed: {listed(contest.skipped.items())}.")
+        raise HoldwaterError(f"Every candidate failed: {listed(contest.bench.skipped.items())}.")
     known = ~np.any([np.isnan(each[:, 0]) for each in predicted.values()], axis=0)
     if not known.any():
         raise HoldwaterError("No validation row has a prediction from every candidate.")
-    bench = next((built.bench for built in contest.built.values()), Bench(data, main.folds))
-    bench.run({BASELINE_NAME: BASELINE}, runner.here())
     distinct, repeat = np.unique(rows[known], return_inverse=True)
     notes = []
     if lost := int(np.count_nonzero(np.bincount(rows))) - len(distinct):
@@ -127,15 +136,12 @@ def _common_ground(
         rows=len(distinct),
     )
     predicted = {name: each[known] for name, each in predicted.items()}
-    return judge, predicted, laid_out(bench, BASELINE_NAME)[known], notes
+    return judge, predicted, laid_out(BASELINE_NAME)[known], notes
 
 
-def _shown(contest: Contest, name: str, predicted: np.ndarray) -> np.ndarray:
+def _shown(design: Design, predicted: np.ndarray) -> np.ndarray:
     """A threshold is applied only if the user set it: one tuned on these rows would flatter."""
-    built = contest.built.get(name) or next(iter(contest.built.values()), None)
-    if built is None or built.design.threshold is None:
-        return predicted
-    return built.stack.decision.shown_to(built.design.scorer, predicted)
+    return Decision(design.threshold or 0.5).shown_to(design.scorer, predicted)
 
 
 def _contender(contest: Contest, name: str, names: list[str], standings: Standings) -> Contender:
@@ -150,7 +156,7 @@ def _contender(contest: Contest, name: str, names: list[str], standings: Standin
 
 
 def _sealed_score(contest: Contest, name: str, runner: Runner) -> tuple[Score, list[Finding]]:
-    vetted, built = contest.vetted, contest.built[name]
+    vetted, built = contest.vetted, contest.built(name, runner)
     stack = scored_stack(vetted, built, built.stack, True, runner.share(0.5))[0]
     tested = predict_sealed(vetted, stack, vetted.main[0], vetted.study.split.main.test, runner)
     score, _, findings = score_sealed(vetted.study.subject, [tested])
@@ -158,10 +164,13 @@ def _sealed_score(contest: Contest, name: str, runner: Runner) -> tuple[Score, l
 
 
 def _regression(contest: Contest, name: str, on_all: bool, runner: Runner) -> Regression | None:
-    built = contest.built.get(name)
-    if built is None or built.stack.layers[0][name].learner.algorithm != "formula":
+    candidate, main = contest.bench.candidates.get(name), contest.vetted.study.split.main
+    if candidate is None or candidate.learner.algorithm != "formula":
         return None
+    if candidate.whole and len(main.train) == contest.vetted.study.rule.rows:
+        return regression_of(Slot(candidate.learner, candidate.members))
     runner = replace(runner, until=None)
+    built = contest.built(name, runner)
     if on_all:
         stack = refitted(built, built.stack, contest.vetted.whole[1], runner)[0]
     else:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from numbers import Real
 from os import PathLike
+from os.path import exists
 from typing import Any
 
 import numpy as np
@@ -59,14 +60,12 @@ def parse_cut(option: str, value: Any) -> float | Boundary | Second | None:
             f"Write {option} as a fraction (0.2), a date (2012-01-01) or the first time held out "
             f"(time>=1000), not {value!r}."
         )
-    is_file = FILE_NAME.search(value) or not re.search(r"\d", value) or _exists(value)
+    is_file = FILE_NAME.search(value) or not re.search(r"\d", value) or names_a_file(value)
     return Second(value) if is_file else Boundary(value)
 
 
-def _exists(text: str) -> bool:
-    from pathlib import Path
-
-    return len(text) < 1_000 and Path(text).exists()
+def names_a_file(value: Any) -> bool:
+    return isinstance(value, str) and exists(value)  # noqa: PTH110  It never raises.
 
 
 def _fraction(option: str, value: float) -> float:

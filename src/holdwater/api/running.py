@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from holdwater.api.cuts import names_a_file
 from holdwater.api.options import Options
 from holdwater.engine.fingerprint import LIBRARIES, versions
 from holdwater.engine.runner import Runner, start_runner
@@ -51,13 +52,9 @@ def provenance(
 
 def _shown(key: str, value: Any) -> str:
     """An option's value with no folder, no data and no memory address in it."""
-    if isinstance(value, PathLike) or (key in ("test", "valid", "future") and _is_file(value)):
+    if isinstance(value, PathLike) or (key in ("test", "valid", "future") and names_a_file(value)):
         return repr(Path(value).name)
     if hasattr(value, "shape") or hasattr(value, "function"):
         return f"<{type(value).__name__}>"
     text = " ".join(repr(value).split())
     return text if len(text) <= 2_000 and " at 0x" not in text else "..."
-
-
-def _is_file(value: Any) -> bool:
-    return isinstance(value, str) and len(value) < 1_000 and Path(value).exists()

@@ -7,9 +7,7 @@ from typing import Any
 from holdwater.archive import read_archive, write_archive
 from holdwater.data.writing import atomic_path
 from holdwater.engine.fingerprint import fingerprint, versions
-from holdwater.engine.job import Job, Outcome
 from holdwater.errors import HoldwaterError
-from holdwater.features.training import Training
 
 
 class Cache:
@@ -22,24 +20,20 @@ class Cache:
         except OSError as error:
             raise HoldwaterError(f"Cannot use {str(folder)!r} as the cache: {error}") from error
 
-    def path(self, data: Training, job: Job) -> Path:
-        rows = [(fold.train, fold.scored) for fold in job.folds]
-        learner = [job.learner.algorithm, job.learner.parameters, job.learner.settings]
-        content = data.once("fingerprint", lambda: fingerprint(data.content()))
-        return self.folder / f"{fingerprint([content, rows, learner, job.found, versions()])}.job"
+    def path(self, key: Any) -> Path:
+        """`key` holds everything that the job depends on."""
+        return self.folder / f"{fingerprint([key, versions()])}.job"
 
-    def get(self, data: Training, job: Job) -> Outcome | None:
+    def get(self, path: Path) -> Any:
         # An entry that is absent or damaged in any way is simply computed again.
         with suppress(Exception):
-            path = self.path(data, job)
-            key, outcome = read_archive(path, lambda _: None, _own_estimator)
-            return outcome if key == path.name else None
+            name, outcome = read_archive(path, lambda _: None, _own_estimator)
+            return outcome if name == path.name else None
         return None
 
-    def put(self, data: Training, job: Job, outcome: Outcome) -> None:
+    def put(self, path: Path, outcome: Any) -> None:
         if outcome.error or outcome.cut_short:
             return
-        path = self.path(data, job)
         # An estimator that cannot be saved, or a full disk, costs the entry and not the run.
         with suppress(HoldwaterError), atomic_path(path) as temporary:
             write_archive((path.name, outcome), temporary, {"format": "holdwater-job"})

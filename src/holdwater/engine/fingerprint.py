@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from holdwater.stored import Foreign
+from holdwater.stored import Foreign, Stored
 
 LIBRARIES = ("holdwater", "numpy", "scipy", "polars", "scikit-learn", "lightgbm")
 OTHER_LIBRARIES = ("xgboost", "xgboost-cpu", "catboost", "formulaic")
@@ -38,6 +38,8 @@ def _absorb(digest: Any, value: Any) -> None:
         digest.update(f"[{len(value)}".encode())
         for item in value:
             _absorb(digest, item)
+    elif isinstance(value, Stored):
+        _absorb(digest, [type(value).__name__, value.__getstate__()])
     elif isinstance(value, Foreign):
         import cloudpickle
 

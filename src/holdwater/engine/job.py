@@ -2,11 +2,12 @@
 
 import time
 from collections import OrderedDict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from threading import Lock
 
 import numpy as np
 
+from holdwater.features.inputs import Inputs
 from holdwater.features.training import Training
 from holdwater.learners.contract import Clock, OutOfTimeError
 from holdwater.learners.learner import Learner
@@ -78,6 +79,8 @@ def run_job(data: Training, job: Job, threads: int = 1, clock: Clock | None = No
 def _work(
     data: Training, job: Job, allowed: Allowance
 ) -> tuple[Member, list[np.ndarray], dict[str, float]]:
+    if job.learner.features.blind:
+        data = replace(data, inputs=Inputs.of(np.empty((len(data), 0))))
     if len(job.folds) > 1:
         return *cross_fit_member(job.learner, data, job.folds, allowed), {}
     train = data

@@ -1,5 +1,8 @@
 """A training matrix spread over a cluster's workers, and LightGBM trained across it."""
 
+import sys
+import warnings
+from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,7 +41,13 @@ class Partitions:
         settings = {key: value for key, value in settings.items() if key != "num_threads"}
         model = DaskLGBMRegressor(client=self.cluster.client, n_estimators=rounds, **settings)
         try:
-            with self.cluster.client.as_current():
+            # LightGBM prints its progress, and stdout is for results.
+            with (
+                self.cluster.client.as_current(),
+                redirect_stdout(sys.stderr),
+                warnings.catch_warnings(),
+            ):
+                warnings.filterwarnings("ignore", "Parameter n_jobs will be ignored")
                 model.fit(matrix, labels, sample_weight=weights, categorical_feature=categories)
         except Exception as error:
             raise HoldwaterError(

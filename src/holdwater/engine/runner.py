@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from holdwater.engine.cache import Cache
 from holdwater.engine.cluster import Cluster
+from holdwater.engine.fingerprint import fingerprint
 from holdwater.engine.job import Job, Outcome, run_job
 from holdwater.features.training import Training
 from holdwater.learners.contract import Clock
@@ -60,9 +61,7 @@ class Runner:
         return Clock(self.until, self.cancelled)
 
     def run(self, data: Training, jobs: Sequence[Job], label: str = "Training") -> list[Outcome]:
-        outcomes = [self.cache.get(data, job) if self.cache else None for job in jobs]
-        waiting = [at for at, outcome in enumerate(outcomes) if outcome is None]
-        spare = max(self.threads // max(len(waiting), 1), 1)
+        spare = max(self.threads // max(len(jobs), 1), 1)
 
         def run_locally(data: Training, job: Job) -> Outcome:
             if self.until is not None and job.learner.algorithm == "estimator":
@@ -71,20 +70,36 @@ class Runner:
                 return run_isolated(data, job, self.clock())
             return run_job(data, job, spare, self.clock())
 
+        def key(job: Job) -> Any:
+            content = data.once("fingerprint", lambda: fingerprint(data.content()))
+            rows = [(fold.train, fold.scored) for fold in job.folds]
+            return [content, rows, job.learner, job.learner.settings, job.found]
+
         # A fresh copy, so that the encodings go when these jobs are done.
         function, shared = (run_job, data) if self.cluster else (run_locally, replace(data))
-        for at, outcome in self._finishing(function, shared, [jobs[at] for at in waiting], label):
-            outcomes[waiting[at]] = outcome
-            if self.cache:
-                self.cache.put(data, jobs[waiting[at]], outcome)
-        return [outcome for outcome in outcomes if outcome is not None]
+        return self.map(function, shared, jobs, label, key)
 
     def map(
-        self, function: Callable[[Any, Any], T], shared: Any, items: Sequence[Any], label: str
+        self,
+        function: Callable[[Any, Any], T],
+        shared: Any,
+        items: Sequence[Any],
+        label: str,
+        key: Callable[[Any], Any] | None = None,
     ) -> list[T]:
-        """`function(shared, item)` for each item, in parallel."""
-        results = dict(self._finishing(function, shared, items, label))
-        return [results[at] for at in range(len(items))]
+        """`function(shared, item)` for each item, in parallel.
+
+        With a `key`, results are cached. They must be Stored, with `error` and `cut_short`.
+        """
+        cache = self.cache if key else None
+        paths = [cache.path(key(item)) for item in items] if cache and key else []
+        results = [cache.get(path) for path in paths] if cache else [None] * len(items)
+        waiting = [at for at, result in enumerate(results) if result is None]
+        for at, result in self._finishing(function, shared, [items[at] for at in waiting], label):
+            results[waiting[at]] = result
+            if cache:
+                cache.put(paths[waiting[at]], result)
+        return results  # type: ignore[return-value]
 
     def _finishing(
         self, function: Callable[[Any, Any], T], shared: Any, items: Sequence[Any], label: str

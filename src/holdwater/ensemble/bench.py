@@ -10,7 +10,7 @@ from holdwater.engine.runner import Runner
 from holdwater.features.training import Training
 from holdwater.learners.learner import Learner
 from holdwater.learners.member import Member, has_shortcut
-from holdwater.splitting.values import Fold
+from holdwater.splitting.values import NO_ROWS, Fold
 
 
 @dataclass(eq=False)
@@ -100,7 +100,7 @@ class Bench:
 
 
 def scored_rows(folds: Iterable[Fold]) -> np.ndarray:
-    return np.unique(np.concatenate([np.empty(0, dtype=np.intp), *(f.scored for f in folds)]))
+    return np.flatnonzero(np.bincount(np.concatenate([NO_ROWS, *(f.scored for f in folds)])))
 
 
 def restricted(folds: Iterable[Fold], rows: np.ndarray) -> list[Fold]:

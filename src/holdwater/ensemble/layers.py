@@ -7,7 +7,7 @@ import numpy as np
 
 from holdwater.engine.job import OUT_OF_TIME, Job
 from holdwater.engine.runner import Runner
-from holdwater.ensemble.bench import Bench, restricted, scored_rows
+from holdwater.ensemble.bench import Bench, Validated, restricted, scored_rows
 from holdwater.ensemble.stack import BASELINE_NAME, Slot
 from holdwater.errors import HoldwaterError, counted
 from holdwater.features.training import Training
@@ -42,11 +42,13 @@ def run_in_turn(bench: Bench, layer: Layer, runner: Runner) -> None:
         bench.run({name: layer[name]}, runner.share(1 if name == order[-1] else 0.6))
 
 
-def first_layer(bench: Bench, runner: Runner) -> Trained:
+def first_layer(bench: Bench, runner: Runner, baseline: Validated | None = None) -> Trained:
     """The bench's survivors as a layer. The baseline is scored beside them but feeds nothing."""
     names = list(bench.candidates)
     if not names and set(bench.skipped.values()) != {OUT_OF_TIME}:
         raise _all_failed(bench.skipped)
+    if baseline is not None:
+        bench.candidates[BASELINE_NAME] = baseline
     bench.run({BASELINE_NAME: BASELINE}, runner.here())
     layer = Trained(folds=bench.folds, skipped=dict(bench.skipped))
     for name, candidate in bench.candidates.items():

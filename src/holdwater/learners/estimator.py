@@ -19,6 +19,8 @@ from holdwater.stored import Foreign, Stored
 class Estimator(Stored):
     fitted: Foreign
     classes: int
+    # The classes that it saw, which it knows by their positions here.
+    present: np.ndarray
 
     def predict(self, matrix: Any) -> np.ndarray:
         estimator, rows = self.fitted.value, _as_given(matrix)
@@ -30,8 +32,8 @@ class Estimator(Stored):
             chances = to_probabilities(estimator.decision_function(rows).reshape(len(matrix), -1))
             chances = np.hstack([1 - chances, chances]) if chances.shape[1] == 1 else chances
         else:
-            chances = estimator.predict(rows)[:, None] == estimator.classes_
-        return in_all_classes(chances, np.asarray(estimator.classes_, dtype=int), self.classes)
+            chances = estimator.predict(rows)[:, None] == np.arange(len(self.present))
+        return in_all_classes(chances, self.present, self.classes)
 
 
 def unfitted(estimator: Any, parameters: dict[str, Any]) -> dict[str, Any]:
@@ -88,10 +90,13 @@ def fit(problem: Problem) -> Fit:
         if name == "n_jobs" and (threaded or value not in (None, 1)):
             estimator.set_params(**{key: 1})
     weights = {} if train.weight is None else {_weight_argument(estimator): train.weight}
+    # XGBoost refuses a gap in the codes, which a class missing from this fold would leave.
+    present = np.unique(train.y) if train.goal.classes else np.empty(0, dtype=int)
+    y = present.searchsorted(train.y) if train.goal.classes else train.y.copy()
     # OpenMP's limit is per thread, so it is set here, in the worker.
     with threadpool_limits(1, "openmp"):
-        estimator.fit(_as_given(problem.matrix), train.y.copy(), **weights)
-    return Fit(Estimator(Foreign(estimator), train.goal.classes))
+        estimator.fit(_as_given(problem.matrix), y, **weights)
+    return Fit(Estimator(Foreign(estimator), train.goal.classes, present))
 
 
 ALGORITHM = Algorithm(fit, Features(precise=True), {"estimator": None})

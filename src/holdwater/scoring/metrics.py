@@ -27,6 +27,17 @@ class Metric:
     greater_is_better: bool = False
     needs: str | None = None
 
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise HoldwaterError(f"hw.Metric takes a function, not {self.function!r}.")
+        if self.needs is not None:
+            meant = [each for each in NEEDS if each[:4] == str(self.needs).lower()[:4]]
+            if not meant:
+                raise HoldwaterError(
+                    f"A metric cannot need {self.needs!r}. {did_you_mean(self.needs, NEEDS)}"
+                )
+            object.__setattr__(self, "needs", meant[0])
+
 
 @dataclass(frozen=True)
 class Scorer:
@@ -124,9 +135,6 @@ def scorer_for(metric: str | Metric | None, task: str, weighted: bool = False) -
 def _own_scorer(metric: Metric, task: str, weighted: bool) -> Scorer:
     name = getattr(metric.function, "__name__", "custom")
     needs = metric.needs or ("values" if task == "regression" else "labels")
-    needs = "probabilities" if needs.startswith("prob") else needs
-    if needs not in NEEDS:
-        raise HoldwaterError(f"A metric cannot need {needs!r}. {did_you_mean(needs, NEEDS)}")
 
     def formula(truth: np.ndarray, predicted: np.ndarray) -> Weighted:
         shown = predicted[:, 0] if predicted.shape[1:] == (1,) else predicted

@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from threading import Event
 from typing import Any
 
 import numpy as np
 
+from holdwater.engine.fingerprint import fingerprint
 from holdwater.engine.job import OUT_OF_TIME, Job
 from holdwater.engine.runner import Runner
 from holdwater.errors import HoldwaterError
@@ -18,6 +20,7 @@ from holdwater.series.methods import METHODS, settings_of
 from holdwater.series.panel import Origins, Panel
 from holdwater.series.simple import Naive
 from holdwater.series.tabular import OnWindows, window_table
+from holdwater.stored import Stored
 
 BATCH_CELLS = 300_000
 TOO_SHORT = "no series is long enough for one training window"
@@ -40,8 +43,8 @@ class Deadline:
         return Clock(until, self.cancelled or Event())
 
 
-@dataclass
-class Attempt:
+@dataclass(frozen=True, eq=False)
+class Attempt(Stored):
     """A job's value, or why there is none."""
 
     value: Any = None
@@ -93,6 +96,15 @@ def _fit_job(panel: Panel, item: tuple[Learner, dict[str, Any], Deadline, float]
     return _attempt(lambda: METHODS[learner.algorithm].fit(lesson), clock)
 
 
+def _key(panel: Panel, item: tuple[Learner, dict[str, Any], Deadline, float]) -> Any:
+    content = [getattr(panel, each.name) for each in fields(panel) if each.init]
+    return [
+        panel.once("fingerprint", lambda: fingerprint(content)),
+        settings_of(item[0]),
+        *item[:2],
+    ]
+
+
 def _forecast_job(panel: Panel, item: tuple[Forecaster, Origins, Deadline]) -> Attempt:
     member, origins, deadline = item
 
@@ -124,7 +136,13 @@ def fit_candidates(
         (own[n], given | {"seed": seeds[n], "earlier": earlier.get(n)}, deadline, shares.get(n, 1))
         for n in names
     ]
-    attempts = dict(zip(names, runner.map(_fit_job, lesson.panel, items, "Training"), strict=True))
+    attempts = dict(
+        zip(
+            names,
+            runner.map(_fit_job, lesson.panel, items, "Training", partial(_key, lesson.panel)),
+            strict=True,
+        )
+    )
     attempts |= _fit_tables(tables, lesson, earlier, runner) if tables else {}
     for name in learners:
         done.members[name] = attempts[name].value

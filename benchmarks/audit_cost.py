@@ -1,0 +1,34 @@
+"""What the audit adds to a default fit, in a warm process.
+
+python benchmarks/audit_cost.py DATA TARGET
+"""
+
+import logging
+import sys
+import time
+
+import holdwater as hw
+from holdwater.api.fit import prepare
+from holdwater.api.options import parse_options
+from holdwater.api.running import running
+
+logging.disable()
+data, target = sys.argv[1:]
+hw.audit(data, target)
+
+start = time.perf_counter()
+hw.audit(data, target)
+audit = time.perf_counter() - start
+
+options = parse_options({"target": target, "time": False, "group": False})
+with running(options) as runner:
+    start = time.perf_counter()
+    _ = prepare(data, options, runner, audited=False)[0].main
+    unavoidable = time.perf_counter() - start
+
+start = time.perf_counter()
+hw.fit(data, target)
+fit, checks = time.perf_counter() - start, audit - unavoidable
+print(
+    f"audit {audit:.2f} s, of which checks {checks:.2f} s; they add {checks / (fit - checks):.0%}"
+)
