@@ -140,6 +140,12 @@ def test_a_users_own_split_is_checked():
     assert hw.audit(days[:400], "y", test=days[400:]).verdict == "holds"
 
 
+def test_a_fold_column_that_breaks_the_named_rule_leaks():
+    frame = dated(2_400).with_columns(part=pl.int_range(2_400) % 4, who=pl.int_range(2_400) // 9)
+    assert "time-overlap" in codes(hw.audit(frame, "y", folds="part", time="day"))
+    assert "shared-entities" in codes(hw.audit(frame, "y", folds="part", group="who"))
+
+
 def test_drift_and_the_gap_that_it_opens():
     moved = table(seed=1).with_columns(pl.col("a") + 3)
     found = codes(hw.fit(table(), "y", test=moved, layers=QUICK))

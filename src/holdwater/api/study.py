@@ -85,13 +85,25 @@ def make_study(
         nest=nest,
     )
     split = plan_split(rule, request)
-    if group is not None and assigned is not None:
-        folds = [fold.within(split.main.train) for fold in split.main.folds]
-        folds += [Fold(trial.train, trial.test) for trial in split.tested]
-        findings += find_shared_entities(group, rule.members, folds)
+    if assigned is not None:
+        findings += _assigned_fold_leaks(rule, split, time, group)
     subject = replace(subject, rule=rule).without([group] if group else [])
     notes = _notes(rule, split, request, time)
     return Study(rows, subject, split, time, group, tuple(findings), tuple(checked), notes)
+
+
+def _assigned_fold_leaks(
+    rule: Rule, split: Split, time: str | None, group: str | None
+) -> list[Finding]:
+    """The user's fold column may break the rule that they also named."""
+    tests = [Fold(trial.train, trial.test) for trial in split.tested]
+    findings = []
+    if time and tests and rule.time is not None:
+        findings += find_time_overlap(time, rule.time, tests[-1], stated=True)
+    if group:
+        folds = [fold.within(split.main.train) for fold in split.main.folds]
+        findings += find_shared_entities(group, rule.members, folds + tests)
+    return findings
 
 
 def _roles(

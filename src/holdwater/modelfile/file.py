@@ -22,7 +22,7 @@ def save(value: Stored, path: str | PathLike[str]) -> None:
 
 
 def load(path: str | PathLike[str], trusted: Sequence[Any] = ()) -> Any:
-    file = Path(path)
+    file = Path(str(path)).expanduser()
 
     def accept(manifest: dict[str, Any]) -> None:
         if manifest["format"] != FORMAT:
