@@ -1,5 +1,7 @@
 """The built-in candidates, chosen by the table's shape. benchmarks/portfolio.py is the evidence."""
 
+import numpy as np
+
 from holdwater.features.training import Training
 from holdwater.learners.learner import Learner
 from holdwater.learners.lightgbm import suits_log_link
@@ -7,6 +9,8 @@ from holdwater.learners.member import BENT_LINEAR
 
 SMALL, MEDIUM, LARGE = 2_500, 8_000, 100_000
 MOST_NUMBERS = 300
+# Boosting grows a tree per class, so past this many it costs most and the others do better.
+MANY_CLASSES = 8
 NETWORK = Learner(
     "mlp", hidden=(192, 64), weight_decay=0.15, most_numbers=MOST_NUMBERS, sample=40_000
 )
@@ -22,7 +26,7 @@ SPREADABLE = {
 def _booster(data: Training) -> Learner:
     rows = len(data)
     heavy = rows * data.goal.width > LARGE
-    return Learner(
+    booster = Learner(
         "lightgbm",
         learning_rate=0.12 if heavy else 0.08,
         refit_slower=1.0 if rows > LARGE else 2.0,
@@ -33,6 +37,13 @@ def _booster(data: Training) -> Learner:
         most_numbers=MOST_NUMBERS,
         # A level that moves with time scales the other effects more often than it adds to them.
         log_link=data.rule.time is not None,
+    )
+    if data.goal.classes <= MANY_CLASSES:
+        return booster
+    # Each class's tree sees few rows of it, so a few coarse splits are all that it can learn.
+    leaves = int(np.clip(rows / data.goal.classes / 20, 6, 31))
+    return booster.but(
+        learning_rate=0.2, refit_slower=1.0, num_leaves=leaves, max_bin=31, colsample_bytree=0.3
     )
 
 
@@ -48,8 +59,11 @@ def _engineered(data: Training, randomised: bool) -> Learner:
 def core(data: Training) -> dict[str, Learner]:
     """Run on every fold, quickest to a good model first."""
     dated = data.rule.time is not None
-    candidates = {"lightgbm": _booster(data), "lightgbm_engineered": _engineered(data, dated)}
-    if len(data) <= MEDIUM or dated:
+    many = data.goal.classes > MANY_CLASSES
+    candidates = {"lightgbm": _booster(data)}
+    if not many:
+        candidates["lightgbm_engineered"] = _engineered(data, dated)
+    if len(data) <= MEDIUM or dated or many:
         candidates["mlp"] = NETWORK
     # On dated rows a linear model wins a fold now and then by extrapolating, and then loses badly.
     return candidates if dated else candidates | {"linear": BENT_LINEAR}
