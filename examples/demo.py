@@ -1,20 +1,20 @@
 """The main job on real data: fit, save, load and predict.
 
-The table is the RAND Health Insurance Experiment, as statsmodels ships it: 20,190 person-years,
-with each one's visits to a doctor.
+The table is the diabetes study of Efron, Hastie, Johnstone and Tibshirani (2004), as scikit-learn
+ships it: 442 patients, and how far the disease had progressed after a year.
 """
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from statsmodels.datasets import randhie
+from sklearn.datasets import load_diabetes
 
 import holdwater as hw
 
-people = randhie.load_pandas().data
-model = hw.fit(people, target="mdvis")
+patients = load_diabetes(as_frame=True, scaled=False).frame
+model = hw.fit(patients, target="target")
 print(model)
 
 with TemporaryDirectory() as folder:
-    model.save(Path(folder) / "visits.hw")
-    print(hw.load(Path(folder) / "visits.hw").prediction_table(people.head(3)))
+    model.save(Path(folder) / "diabetes.hw")
+    print(hw.load(Path(folder) / "diabetes.hw").prediction_table(patients.head(3)))

@@ -200,6 +200,12 @@ def test_prediction_intervals_cover_and_widen_with_the_noise():
         model.predict_interval(new, level=90)
 
 
+def test_a_count_gets_no_negative_bound():
+    frame = table().with_columns(y=np.random.default_rng(0).poisson(0.7, 400))
+    model = hw.fit(frame, "y", task="regression", layers=QUICK)
+    assert model.predict_interval(frame)["low"].min() == 0
+
+
 def test_every_code_is_documented():
     source = Path(hw.__file__).parent
     texts = " ".join(path.read_text() for path in source.rglob("*.py"))

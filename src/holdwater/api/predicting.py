@@ -88,6 +88,7 @@ def bounds(fitted: Fitted, batch: Batch, level: float) -> pl.DataFrame:
     centre = goal.working(batch.predicted)
     half = spread.half_width(batch.inputs, centre, level) if len(centre) else 0
     low, high = goal.natural(centre - half)[:, 0], goal.natural(centre + half)[:, 0]
+    low = np.minimum(np.maximum(low, spread.least), batch.predicted[:, 0])
     return pl.DataFrame({"low": low, "high": high}, nan_to_null=True)
 
 

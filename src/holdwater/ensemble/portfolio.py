@@ -40,6 +40,8 @@ def _booster(data: Training) -> Learner:
     )
     if data.goal.classes <= MANY_CLASSES:
         return booster
+    if data.goal.classes <= 2 * MANY_CLASSES:
+        return booster.but(learning_rate=0.12, refit_slower=1.0, max_bin=63)
     # Each class's tree sees few rows of it, so a few coarse splits are all that it can learn.
     leaves = int(np.clip(rows / data.goal.classes / 20, 6, 31))
     return booster.but(

@@ -34,6 +34,8 @@ class Spread(Stored):
     member: Member | None
     # Out-of-fold errors over their expected size, in order.
     ratios: np.ndarray
+    # A target that was never negative gets no negative bound.
+    least: float = -np.inf
 
     def half_width(self, inputs: Inputs, predicted: np.ndarray, level: float) -> np.ndarray:
         rank = int(np.ceil(round((len(self.ratios) + 1) * level, 9)))
@@ -65,17 +67,18 @@ def _floored(size: np.ndarray | float) -> np.ndarray:
 
 def learn_spread(data: Training, rows: np.ndarray, predicted: np.ndarray, runner: Runner) -> Spread:
     """`predicted` holds the out-of-fold predictions of `rows`."""
+    least = 0.0 if data.target.min() >= 0 else -np.inf
     sample = data.rule.take(rows).sample(MOST_ROWS, data.seed)
     data, predicted = data.take(rows[sample]), predicted[sample]
     errors = np.abs(data.y - predicted[:, 0])
     rule = replace(data.rule, time=None, target=None)
     folds = rule.folds(2 if len(data) > 3_000 else 4, data.seed)
     if len(data) < FEWEST_ROWS_TO_MODEL or not folds or not errors.any():
-        return Spread(None, np.sort(errors))
+        return Spread(None, np.sort(errors), least)
     sizes = np.minimum(errors / errors.mean(), 10)
     task = Training(_with_prediction(data.inputs, predicted), sizes, None, rule, Goal(), data.seed)
     outcomes = runner.here().run(task, [Job(ERROR_MODEL, (fold,)) for fold in folds], "Intervals")
     for fold, outcome in zip(folds, outcomes, strict=True):
         errors[fold.scored] /= _floored(outcome.predictions[0][:, 0])
     # One of the models, not their mean, so that it errs as they did when the ratios were taken.
-    return Spread(outcomes[0].member, np.sort(errors))
+    return Spread(outcomes[0].member, np.sort(errors), least)
