@@ -1,9 +1,9 @@
 """Cache candidates' predictions over many tables, then compare portfolios without training.
 
-    python benchmarks/portfolio.py train CACHE --yardstick DIR --data DIR [--candidates a,b]
+    python benchmarks/portfolio.py train CACHE --data DIR [--candidates a,b]
     python benchmarks/portfolio.py compare CACHE lightgbm lightgbm,linear ...
 
-`train` splits each table of a manifest as the yardstick does, and stores each candidate's
+`train` holds out part of each table of a manifest, and stores each candidate's
 out-of-fold predictions, its refit's predictions of the held rows, and its CPU seconds. Tables
 marked "aside" are left alone. A candidate is a name from the portfolio, or one with changes:
 "lightgbm:learning_rate=0.1:num_leaves=63". `compare` blends each listed portfolio on the
@@ -14,10 +14,8 @@ import argparse
 import ast
 import logging
 import pickle
-import sys
 import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -37,17 +35,11 @@ from holdwater.ensemble.calibration import calibrate
 
 def prepared(spec, args, runner):
     """The training rows and their folds, every row, and the held rows' inputs and target."""
-    sys.path.insert(0, str(args.yardstick))
-    import yardstick
-
-    train, held = yardstick.split_table(spec, cleaned(spec), args.seed)
-    roles = {role: spec[role] or False for role in ("time", "group")}
-    options = parse_options({"target": spec["target"], "task": spec["kind"], **roles})
-    with TemporaryDirectory() as folder:
-        for name, part in (("train", train), ("held", held)):
-            part.to_csv(Path(folder, f"{name}.csv"), index=False)
-        vetted = prepare(Path(folder, "train.csv"), options, runner)[0]
-        held = read_table(Path(folder, "held.csv"))
+    given = {role: spec[role] or False for role in ("time", "group")}
+    given |= {"target": spec["target"], "task": spec["kind"]}
+    share = 0.2 if spec["time"] else 1 / 3
+    train, _, held = hw.split(cleaned(spec), test=share, valid=0, seed=args.seed, **given)
+    vetted, held = prepare(train, parse_options(given), runner)[0], read_table(held)
     (layout, whole), rows = vetted.whole, vetted.study.rows
     inputs = layout.inputs(rows.schema.apply(held).frame)
     truth = rows.target.read(held)[0]
@@ -140,7 +132,6 @@ if __name__ == "__main__":
     verbs = parser.add_subparsers(required=True)
     verb = verbs.add_parser("train")
     verb.add_argument("cache", type=Path)
-    verb.add_argument("--yardstick", type=Path, required=True)
     verb.add_argument("--data", type=Path, required=True)
     verb.add_argument("--candidates", default="lightgbm,linear,lightgbm_engineered")
     verb.add_argument("--sets")

@@ -1,4 +1,8 @@
-"""The tables of one or more manifests, cleaned as the yardstick cleans them."""
+"""The tables of a folder with a manifest.json.
+
+It is a list of objects with name, file, kind (binary, multiclass or regression), target, time and
+group (a column or null), and optionally drop, drop_duplicates, log_target and aside.
+"""
 
 import json
 from pathlib import Path
