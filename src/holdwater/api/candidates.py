@@ -63,4 +63,10 @@ def _bound_formula(learner: Learner, rows: Rows, options: Options, below: Sequen
         )
     if target.classes and formula.response[0] != "column":
         raise HoldwaterError(f"{target.name!r} holds classes, which a formula cannot transform.")
-    return learner.but(parsed=formula, original=bool(below and set(formula.columns) - {*below}))
+    # A detected group changes the split, but only one that the user names changes the errors.
+    se = learner.parameters.get("se") or (
+        "cluster" if isinstance(options.group, str) else "classical"
+    )
+    return learner.but(
+        parsed=formula, se=se, original=bool(below and set(formula.columns) - {*below})
+    )

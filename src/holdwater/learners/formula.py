@@ -14,7 +14,7 @@ from holdwater.features.formula.expressions import BASES, evaluate, invert
 from holdwater.features.formula.parsing import Formula
 from holdwater.features.training import Goal, Training
 from holdwater.learners.contract import Algorithm, Fit, Problem
-from holdwater.learners.inference import Sample, regression_table
+from holdwater.learners.inference import ERROR_KINDS, Sample, regression_table
 from holdwater.learners.least_squares import Solution, logit, ols
 from holdwater.learners.links import to_probabilities
 from holdwater.splitting.values import Fold
@@ -84,7 +84,9 @@ def _solve(problem: Problem) -> Solved:
     notes = []
     if dropped := int((~learned).sum()):
         notes.append(f"Left out {counted(dropped, 'row')} with a missing or undefined value.")
-    se = problem.settings["se"] or ("cluster" if grouped else "classical")
+    se = problem.settings["se"]
+    if se not in ERROR_KINDS or (se == "cluster" and not grouped):
+        raise ValueError(f"se must be one of {listed(ERROR_KINDS)}, and 'cluster' needs a group")
     table = regression_table(design, sample, solution, se, notes)
     equation = Equation(design, estimates, train.goal, table)
     return Solved(equation, sample, solution, values, columns, usable, learned)
