@@ -13,7 +13,7 @@ FEWEST_ROWS = 10
 def find_rare_classes(codes: np.ndarray, labels: Sequence[object]) -> list[Finding]:
     """`labels` names each code."""
     sizes = np.bincount(codes, minlength=len(labels))
-    rare = [at for at in np.argsort(sizes, kind="stable") if sizes[at] < FEWEST_ROWS]
+    rare = [at for at in np.argsort(sizes, kind="stable").tolist() if sizes[at] < FEWEST_ROWS]
     if not rare:
         return []
     named = ", ".join(f"{labels[at]!r} ({counted(int(sizes[at]), 'row')})" for at in rare[:8])

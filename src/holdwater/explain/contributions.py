@@ -47,7 +47,7 @@ def contributions(
     orders, donors = np.vstack([forward, forward[:, ::-1]]), np.tile(np.arange(ROWS), 2)
     swaps: list[Swap] = [
         (np.concatenate([players[at] for at in order[done:]]), donor)
-        for order, donor in zip(orders, donors, strict=True)
+        for order, donor in zip(orders, donors.tolist(), strict=True)
         for done in range(len(players))
     ]
     pieces = -(-predicted.size * len(swaps) // MOST_OUTPUTS)

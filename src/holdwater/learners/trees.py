@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,14 @@ def check_nodes(left: np.ndarray, right: np.ndarray, feature: np.ndarray, column
         or ((feature[inner] < 0) | (feature[inner] >= columns)).any()
     ):
         raise ValueError("a tree's nodes point outside it")
+
+
+@cache
+def _stump(columns: int) -> Any:
+    """A fitted tree taken apart, since how one is put together differs between releases."""
+    from sklearn.tree import DecisionTreeRegressor
+
+    return DecisionTreeRegressor().fit(np.eye(2, columns), [0, 1]).tree_.__reduce__()
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +57,12 @@ class Tree(Stored):
     @cached_property
     def walker(self) -> tuple[Any, np.ndarray]:
         """A scikit-learn tree to find leaves with, and each node's row in `values`."""
-        from sklearn.tree import _tree
-
-        nodes = np.zeros(len(self.left), dtype=_tree.NODE_DTYPE)
+        kind, arguments, state = _stump(self.columns)
+        nodes = np.repeat(state["nodes"][:1], len(self.left))
         nodes["left_child"], nodes["right_child"] = self.left, self.right
         nodes["feature"], nodes["threshold"] = self.feature, self.threshold
-        walker = _tree.Tree(self.columns, np.ones(1, dtype=np.intp), 1)
-        state = {"max_depth": 0, "node_count": len(nodes), "nodes": nodes}
-        walker.__setstate__(state | {"values": np.zeros((len(nodes), 1, 1))})
+        walker, values = kind(*arguments), np.zeros((len(nodes), 1, 1))
+        walker.__setstate__(state | {"node_count": len(nodes), "nodes": nodes, "values": values})
         return walker, np.cumsum(self.left == LEAF, dtype=np.int32) - 1
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:

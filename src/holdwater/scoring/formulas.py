@@ -86,7 +86,7 @@ def _ranked(
     def at(weight: np.ndarray) -> float:
         tallies = (np.bincount(cell, weight, (cell.max() | 1) + 1) for cell in cells)
         areas = np.array([area(tally[::2], tally[1::2]) for tally in tallies])
-        return _ratio(np.nansum(areas), np.isfinite(areas).sum())
+        return _ratio(np.nansum(areas), int(np.isfinite(areas).sum()))
 
     return at
 

@@ -134,12 +134,12 @@ def _months(days: np.ndarray) -> np.ndarray:
 
 def _days_in_months(months: np.ndarray, day: int) -> np.ndarray:
     first = months.astype("M8[M]").astype("M8[D]")
-    last = (months + 1).astype("M8[M]").astype("M8[D]") - 1
+    last = (months + 1).astype("M8[M]").astype("M8[D]") - np.timedelta64(1, "D")
     if day == FIRST_BUSINESS_DAY:
         return np.busday_offset(first, 0, "forward").astype(np.int64)
     if day == LAST_BUSINESS_DAY:
         return np.busday_offset(last, 0, "backward").astype(np.int64)
-    return np.minimum(first + day - 1, last).astype(np.int64)
+    return np.minimum(first + np.timedelta64(day - 1, "D"), last).astype(np.int64)
 
 
 def _commonest(values: np.ndarray) -> int:

@@ -104,7 +104,7 @@ def place(rows: SeriesRows, layout: Layout) -> Placed:
         zone = ". Local times need their zone where clocks go back" * (grid.unit == "time")
         raise HoldwaterError(
             f"{layout.time!r} repeats a step in {counted(len(repeats), 'row')}, first "
-            f"{rows.place(repeats[0])}, and a series has one value per step. {advice}{zone}."
+            f"{rows.place(int(repeats[0]))}, and a series has one value per step. {advice}{zone}."
         )
     lengths, notes = steps[observed[np.append(heads[1:], 0) - 1]] + 1, []
     ends = first + lengths * grid.every
