@@ -22,12 +22,12 @@ class Lexicon(Stored):
         return pl.Enum(self.words)
 
     def count(self, texts: pl.Series) -> Any:
-        from scipy.sparse import csr_array
+        from scipy.sparse import coo_array
 
         coded = pl.col("word").cast(self.enum, strict=False).to_physical().cast(pl.Int32)
         found = _words(texts).with_columns(coded).drop_nulls()
         cells = (found["row"].to_numpy(), found["word"].to_numpy())
-        return csr_array((np.ones(found.height), cells), shape=(len(texts), len(self.words)))
+        return coo_array((np.ones(found.height), cells), (len(texts), len(self.words))).tocsr()
 
 
 def _words(texts: pl.Series) -> pl.DataFrame:
