@@ -3,16 +3,17 @@
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from holdwater.api.fitted import Fitted
 from holdwater.api.rows import listed_columns
 from holdwater.api.running import tell
-from holdwater.api.testing import ROWS_PER_THREAD, predict_in_parallel
+from holdwater.api.testing import predict_in_parallel
 from holdwater.data.reading import ReadOptions, Table, read_batches
 from holdwater.engine.runner import Runner, all_cores
 from holdwater.errors import HoldwaterError, counted
@@ -57,11 +58,16 @@ def predicted_batches(
     tell(said)
 
 
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding the libraries takes longer than predicting a row."""
+    return ThreadpoolController()
+
+
 def _predict(fitted: Fitted, inputs: Inputs, candidate: str | None) -> np.ndarray:
     try:
-        if len(inputs) < 2 * ROWS_PER_THREAD:
-            return fitted.stack.predict(inputs, candidate)
-        with threadpool_limits(1, "blas"):
+        # Even for a few rows, since the last digit depends on how many threads share a sum.
+        with _thread_pools().limit(limits=1, user_api="blas"):
             return predict_in_parallel(fitted.stack, inputs, Runner(all_cores()), candidate)
     except HoldwaterError:
         raise
