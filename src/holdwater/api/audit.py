@@ -11,7 +11,6 @@ from holdwater.api.options import parse_options, with_recipe
 from holdwater.api.running import provenance, running, tell
 from holdwater.api.vetting import check_held_rows
 from holdwater.data.writing import check_output
-from holdwater.engine.fingerprint import fingerprint
 from holdwater.errors import HoldwaterError
 from holdwater.findings import Finding, verdict_of, worst_first
 from holdwater.report.terminal import audit_text
@@ -70,7 +69,7 @@ def audit(data: Any, target: Any = None, **options: Any) -> Audit:
         findings=worst_first(findings),
         checked=tuple(checked),
         notes=vetted.notes,
-        provenance=provenance("audit", rows.name, given, fingerprint(rows.frame)[:16], started),
+        provenance=provenance("audit", rows.name, given, rows.frame, started),
     )
     result = Audit(summary)
     if options.get("report"):

@@ -10,7 +10,7 @@ import numpy as np
 
 from holdwater.api.comparison import Comparison
 from holdwater.api.contest import Contest, judge_contest
-from holdwater.api.fit import complete, prepare_table
+from holdwater.api.fit import complete, named_target, prepare_table
 from holdwater.api.model import Model
 from holdwater.api.options import SHARED, Options, parse_options, with_recipe
 from holdwater.api.recipe import parse_candidates
@@ -19,7 +19,6 @@ from holdwater.api.running import provenance, running, tell
 from holdwater.api.vetting import Vetted
 from holdwater.data.names import find_column
 from holdwater.data.writing import check_output
-from holdwater.engine.fingerprint import fingerprint
 from holdwater.engine.job import OUT_OF_TIME
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.bench import Bench
@@ -27,7 +26,6 @@ from holdwater.ensemble.build import Design
 from holdwater.ensemble.layers import run_in_turn
 from holdwater.ensemble.stack import BASELINE_NAME
 from holdwater.errors import HoldwaterError, did_you_mean
-from holdwater.features.formula.parsing import target_of
 from holdwater.learners.inference import ERROR_KINDS
 from holdwater.learners.learner import Learner
 from holdwater.learners.member import BASELINE
@@ -61,7 +59,7 @@ def compare(data: Any, candidates: Any = None, target: Any = None, **options: An
         bench.run({BASELINE_NAME: BASELINE}, runner.here())
         contest = Contest(field.vetted, field.design, list(entrants), bench, field.outside)
         rows = field.vetted.study.rows
-        made = provenance("compare", rows.name, given, fingerprint(rows.frame)[:16], started)
+        made = provenance("compare", rows.name, given, rows.frame, started)
         facts = judge_contest(contest, made, parsed.train_on_all, runner)
     facts = replace(facts, provenance=replace(made, seconds=time.monotonic() - started))
     tell(facts.notes, facts.findings)
@@ -100,9 +98,7 @@ def _enter(
     learners = {name: each for name, each in entrants.items() if name not in columns}
     formulas = [name for name, each in learners.items() if each.algorithm == "formula"]
     learners |= {name: learners[name].but(se=se) for name in formulas if se}
-    if target is None and not formulas:
-        raise HoldwaterError("Say which column to predict, with target (--target).")
-    target = target or target_of(learners[formulas[0]].name, names)
+    target = named_target(table, target, learners)
     if target in columns.values():
         raise HoldwaterError(f"{target!r} is the target, not a column of predictions.")
     size = table.frame.height

@@ -14,7 +14,7 @@ from holdwater.api.testing import score_against_baseline
 from holdwater.checks.shared_rows import row_hashes
 from holdwater.checks.small_test import find_small_test
 from holdwater.checks.subject import column_values
-from holdwater.data.levels import level_key
+from holdwater.data.levels import level_key, level_keys
 from holdwater.data.names import find_column, match_columns
 from holdwater.data.reading import ReadOptions
 from holdwater.data.task import check_scorable, read_weights
@@ -127,8 +127,7 @@ def essentials(fitted: Fitted, batch: Batch, by: str | None) -> tuple[pl.DataFra
     if "weight" in columns:
         usable &= read_weights(columns["weight"]) > 0
     if "group" in columns:
-        key = level_key(pl.first().cast(pl.String)).hash()
-        columns["group"] = columns["group"].to_frame().select(key).to_series()
+        columns["group"] = level_keys(columns["group"]).hash()
     if by is not None:
         cells = table.frame[find_column(by, table.frame.columns, table.name)]
         columns["by"] = cells.str.strip_chars() if cells.dtype == pl.String else cells

@@ -26,7 +26,6 @@ from holdwater.data.parquet import parquet_parts, scan_file
 from holdwater.data.table import Table
 from holdwater.data.writing import check_output
 from holdwater.engine.cluster import Cluster
-from holdwater.engine.fingerprint import fingerprint
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.build import Built, Design
 from holdwater.ensemble.refitting import refitted, with_narrower_intervals
@@ -35,6 +34,7 @@ from holdwater.ensemble.spread import learn_spread
 from holdwater.ensemble.stack import Stack
 from holdwater.errors import HoldwaterError
 from holdwater.features.formula.parsing import target_of
+from holdwater.learners.learner import Learner
 
 # The cells, their encodings and a fold's copy of those.
 WORKING_BYTES_PER_CELL = 48
@@ -102,13 +102,18 @@ def prepare(
     data: Any, options: Options, runner: Runner, audited: bool = True
 ) -> tuple[Vetted, Design]:
     table, target = main_table(data, options)
-    formulas = [
-        each.name for each in (options.layers or [{}])[0].values() if each.algorithm == "formula"
-    ]
-    if target is None and not formulas:
-        raise HoldwaterError("Say which column to predict, with target (--target).")
-    target = target_of(formulas[0], table.frame.columns) if target is None else target
+    target = named_target(table, target, (options.layers or [{}])[0])
     return prepare_table(table, target, options, runner, audited)
+
+
+def named_target(table: Table, given: str | None, learners: Mapping[str, Learner]) -> str:
+    """The given target, or else the first formula's."""
+    if given is not None:
+        return given
+    for learner in learners.values():
+        if learner.algorithm == "formula":
+            return target_of(learner.name, table.frame.columns)
+    raise HoldwaterError("Say which column to predict, with target (--target).")
 
 
 def prepare_table(
@@ -166,7 +171,7 @@ def complete(
     stack, late = scored_stack(vetted, built, stack, on_all, runner.share(0.4 if on_all else 0.8))
     if len(study.split.main.test):
         tests = [predict_sealed(vetted, stack, layout, study.split.main.test, runner)]
-    made = provenance("fit", study.rows.name, given, fingerprint(study.rows.frame)[:16], started)
+    made = provenance("fit", study.rows.name, given, study.rows.frame, started)
     summary = summarise(vetted, built, tests, made, runner)
     details = diagnose(vetted, built, tests, runner, costly=bool(given.get("report")))
     if on_all:

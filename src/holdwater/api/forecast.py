@@ -13,7 +13,6 @@ from holdwater.api import forecast_options as reading
 from holdwater.api.forecast_model import FittedForecast, Forecast, check_outputs, lagged_member
 from holdwater.api.options import MOST_FOLDS, Options, parse_options, whole, with_recipe
 from holdwater.api.running import provenance, running, tell
-from holdwater.engine.fingerprint import fingerprint
 from holdwater.errors import HoldwaterError
 from holdwater.findings import worst_first
 from holdwater.series import describing
@@ -64,8 +63,8 @@ def forecast(
     spread = final_spread(run, valid, test)
     tested = Tested(run, valid, test, bounds.level) if test else None
     table = forecast_table(history, run.blend("final"), spread, bounds.level, bounds.quantiles)
-    digest = fingerprint([history.panel.values, history.panel.first])[:16]
-    made = provenance("forecast", history.source, given, digest, started)
+    content = [history.panel.values, history.panel.first]
+    made = provenance("forecast", history.source, given, content, started)
     summary = _summarise(history, run, valid, tested, table, bounds.level, made)
     summary = replace(summary, provenance=replace(made, seconds=time.monotonic() - started))
     keys = tuple(history.keys) if summary.lag_candidate else ()

@@ -10,7 +10,7 @@ from typing import Any
 
 from holdwater.api.cuts import names_a_file
 from holdwater.api.options import Options
-from holdwater.engine.fingerprint import LIBRARIES, versions
+from holdwater.engine.fingerprint import LIBRARIES, fingerprint, versions
 from holdwater.engine.runner import Runner, start_runner
 from holdwater.findings import Finding
 from holdwater.report.progress import progress_bar
@@ -42,12 +42,13 @@ def tell(notes: Iterable[str] = (), findings: Iterable[Finding] = ()) -> None:
 
 
 def provenance(
-    command: str, source: str, given: Mapping[str, Any], fingerprint: str, started: float
+    command: str, source: str, given: Mapping[str, Any], content: Any, started: float
 ) -> Provenance:
     shown = [f"{key}={_shown(key, given[key])}" for key in given if key not in PLACE_OPTIONS]
     call = f"hw.{command}({', '.join([repr(source), *shown])})"
+    digest = fingerprint(content)[:16]
     seconds = time.monotonic() - started
-    return Provenance(call, int(given.get("seed", 0)), versions(LIBRARIES), fingerprint, seconds)
+    return Provenance(call, int(given.get("seed", 0)), versions(LIBRARIES), digest, seconds)
 
 
 def _shown(key: str, value: Any) -> str:

@@ -12,7 +12,7 @@ from holdwater.api.options import Options
 from holdwater.api.study import Study
 from holdwater.checks.repeated_entity import names_an_individual
 from holdwater.checks.subject import column_values
-from holdwater.data.levels import level_key
+from holdwater.data.levels import level_keys
 from holdwater.data.names import find_column
 from holdwater.data.reading import read_batches
 from holdwater.data.table import Table
@@ -29,7 +29,7 @@ def _draws(cells: pl.DataFrame, seed: int) -> np.ndarray:
 
 
 def _keys(column: pl.Series) -> pl.DataFrame:
-    return column.to_frame().select(level_key(pl.first().cast(pl.String)))
+    return level_keys(column).to_frame()
 
 
 def numbered_batches(data: Any, options: Options) -> Iterator[tuple[Table, np.ndarray]]:

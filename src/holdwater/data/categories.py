@@ -30,6 +30,10 @@ def level_key(expr: pl.Expr) -> pl.Expr:
     )
 
 
+def level_keys(levels: pl.Series) -> pl.Series:
+    return levels.to_frame().select(level_key(pl.first())).to_series()
+
+
 _TIDY = pl.col("cell").str.normalize("NFC").str.strip_chars().str.strip_chars("\0")
 _TIDY_AND_MARK = (_TIDY.alias("level"), _TIDY.is_in(_MARKS).alias("is_mark"))
 
@@ -108,7 +112,7 @@ def parse_levels(raw: Sequence[pl.Series], columns: Sequence[Column]) -> list[pl
     stacked = pl.concat(distinct, rechunk=True).to_frame("cell")
     levels, is_mark = stacked.select(_TIDY_AND_MARK)
     blanked = levels.clone().scatter(is_mark.arg_true(), None) if is_mark.any() else levels
-    keys = blanked.to_frame().select(level_key(pl.first())).to_series() if len(raw[0]) > 1 else None
+    keys = level_keys(blanked) if len(raw[0]) > 1 else None
     typed, start = [], 0
     for cells, spelled, column in zip(raw, distinct, columns, strict=True):
         own = slice(start, start := start + len(spelled))

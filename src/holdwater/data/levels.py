@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from holdwater.data.categories import describe_category, level_key, parse_levels, truth
+from holdwater.data.categories import describe_category, level_key, level_keys, parse_levels, truth
 from holdwater.data.cells import as_text
 from holdwater.data.column import Column
 from holdwater.data.limits import MOST_CLASSES
@@ -13,7 +13,7 @@ from holdwater.data.numbers import parse_numbers, plain_numbers, read_loosely
 from holdwater.errors import HoldwaterError, did_you_mean
 from holdwater.stored import Stored
 
-__all__ = ["MISSING", "UNKNOWN", "Labels", "level_key"]
+__all__ = ["MISSING", "UNKNOWN", "Labels", "level_key", "level_keys"]
 
 MISSING, UNKNOWN = -1, -2
 Label = bool | int | float | str
@@ -70,8 +70,8 @@ class Labels(Stored):
 
     def _codes(self, levels: pl.Series) -> list[int]:
         own = pl.Series([str(value) for value in self.values], dtype=pl.String)
-        by_key = {key: code for code, key in enumerate(_keys(own))}
-        codes = [by_key.get(key, UNKNOWN) for key in _keys(levels)]
+        by_key = {key: code for code, key in enumerate(level_keys(own).to_list())}
+        codes = [by_key.get(key, UNKNOWN) for key in level_keys(levels).to_list()]
         if UNKNOWN not in codes:
             return codes
         by_value = {value: code for code, value in enumerate(self.values)}
@@ -92,10 +92,6 @@ class Labels(Stored):
         # NumPy's own strings would drop a trailing NUL and pad every cell to the longest label.
         is_text = any(isinstance(value, str) for value in self.values)
         return np.array(self.values, dtype=object if is_text else None)[np.asarray(codes, int)]
-
-
-def _keys(levels: pl.Series) -> list[str]:
-    return levels.to_frame().select(level_key(pl.first())).to_series().to_list()
 
 
 def _as_written(levels: pl.Series, dtype: pl.DataType, numbers: pl.Series | None) -> list[Label]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from holdwater.data.levels import level_key
+from holdwater.data.levels import level_keys
 from holdwater.features.dates import date_parts
 from holdwater.features.words import Lexicon, learn_lexicon, text_sizes
 from holdwater.stored import Stored
@@ -86,7 +86,7 @@ class Vocabulary(Stored):
     @classmethod
     def learn(cls, column: pl.Series) -> "Vocabulary":
         levels = column.drop_nulls().unique().sort()
-        spelt = dict(sorted(zip(_keys(levels), levels.to_list(), strict=True)))
+        spelt = dict(sorted(zip(level_keys(levels).to_list(), levels.to_list(), strict=True)))
         return cls(tuple(spelt), tuple(spelt.values()))
 
     @cached_property
@@ -107,7 +107,9 @@ class Vocabulary(Stored):
         levels = column if len(column) <= FEW_ROWS else column.unique()
         codes = np.array([self.known.get(level, UNSEEN) for level in levels.to_list()], np.int32)
         if (other := np.flatnonzero(codes == UNSEEN)).size:
-            codes[other] = [self.by_key.get(key, UNSEEN) for key in _keys(levels.gather(other))]
+            codes[other] = [
+                self.by_key.get(key, UNSEEN) for key in level_keys(levels.gather(other)).to_list()
+            ]
         return codes if levels is column else column.replace_strict(levels, codes).to_numpy()
 
     def respell(self, column: pl.Series, codes: np.ndarray) -> pl.Series:
@@ -173,10 +175,6 @@ class Layout(Stored):
 
 def _side_by_side(columns: list[np.ndarray], rows: int, dtype: type) -> np.ndarray:
     return np.stack(columns, axis=1, dtype=dtype) if columns else np.empty((rows, 0), dtype=dtype)
-
-
-def _keys(levels: pl.Series) -> list[str]:
-    return levels.to_frame().select(level_key(pl.first())).to_series().to_list()
 
 
 def learn_layout(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from holdwater.data.levels import level_key
+from holdwater.data.levels import level_keys
 from holdwater.stored import Stored
 
 ROLES = ("future", "past", "static")
@@ -47,7 +47,7 @@ class Covariate(Stored):
 
 def _keys(cells: pl.Series) -> pl.Series:
     distinct = cells.drop_nulls().unique()
-    keys = distinct.to_frame().select(level_key(pl.first())).to_series()
+    keys = level_keys(distinct)
     return cells.replace_strict(distinct, keys, default=None, return_dtype=pl.String)
 
 
