@@ -101,3 +101,36 @@ def test_c10_a_name_cannot_steer_the_terminal(capsys):
 def test_help_imports_nothing_heavy():
     code = "import sys, holdwater.cli; print({'numpy', 'polars', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+INTERRUPTED_SAVE = """
+import os, time, zipfile
+from holdwater.cli import main
+
+class Finalised:
+    def __del__(self):
+        raise KeyboardInterrupt
+
+def while_a_member_is_open(archive, name, *rest, **more):
+    archive.handle = archive.open(name, "w")
+    raise KeyboardInterrupt
+
+def in_a_finaliser(*arguments, **more):
+    Finalised()
+    for _ in range(3_000):
+        time.sleep(0.01)
+
+zipfile.ZipFile.writestr = {}
+main()
+"""
+
+
+@pytest.mark.parametrize("moment", ["while_a_member_is_open", "in_a_finaliser"])
+def test_ctrl_c_at_an_awkward_moment_stops_cleanly(moment, tmp_path):
+    (tmp_path / "m.hw").write_text("old")
+    command = [sys.executable, "-c", INTERRUPTED_SAVE.format(moment), *FIT, "--out", "m.hw"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.split()[-1]) == (130, "Stopped.")
+    assert "Traceback" not in done.stderr
+    assert (tmp_path / "m.hw").read_text() == "old"
+    assert {path.name for path in tmp_path.iterdir()} == {"t.csv", "m.hw"}

@@ -95,7 +95,8 @@ def test_a_killed_run_resumes_to_the_same_model(tmp_path, trained):
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGINT to send")
 def test_r4_ctrl_c_stops_and_leaves_the_old_file(tmp_path):
     (tmp_path / "m.hw").write_text("old")
-    with start_fit(tmp_path) as process:
+    # So many folds that the run is far from its end when the signal comes.
+    with start_fit(tmp_path, "--test", "0.2", "--folds", "10", "--repeats", "20") as process:
         process.send_signal(signal.SIGINT)
         assert b"Traceback" not in process.communicate()[1]
     assert (process.returncode, (tmp_path / "m.hw").read_text()) == (130, "old")

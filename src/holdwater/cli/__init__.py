@@ -2,7 +2,9 @@
 
 import logging
 import os
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 
 import click
@@ -42,14 +44,33 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except MemoryError:
         click.echo("Error: out of memory. Use fewer rows or columns, or fewer --threads.", err=True)
         return BAD_INPUT
-    except click.Abort:
+    except Exception as error:
+        if not _follows_interrupt(error):
+            raise
         click.echo("Stopped.", err=True)
         return INTERRUPTED
     finally:
         findings.disabled = False
 
 
+def _follows_interrupt(error: BaseException | None) -> bool:
+    """A library that is interrupted may fail in its own clean-up, as zipfile does."""
+    while error is not None and not isinstance(error, KeyboardInterrupt | click.Abort):
+        error = error.__context__
+    return error is not None
+
+
+def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops an exception raised in a finaliser or a callback, even that of Ctrl-C.
+
+    Any other is of no use to someone at a terminal.
+    """
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+
+
 def main() -> None:
+    sys.unraisablehook = _repeat_lost_interrupt
     status = run()
     if status == INTERRUPTED:
         # A normal exit would wait for jobs inside compiled code.
