@@ -9,11 +9,10 @@ an environment that has AutoGluon, its `medium_quality` preset is timed on the s
 import argparse
 import json
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from measuring import HOLDWATER, make_table, measure
+from measuring import HOLDWATER, clocked, make_table, measure
 
 SHAPES = {
     "small": (1_000, 10),
@@ -30,15 +29,6 @@ PEERS = {
     f"[smf.ols(f, frame[fold != k]).fit().predict(frame[fold == k]) for f in {FORMULAS} "
     "for k in range(5)]",
 }
-
-
-def clocked(call, repeats=1):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return sorted(times)[repeats // 2]
 
 
 def prediction_times(load, frame):

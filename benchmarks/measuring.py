@@ -34,6 +34,15 @@ def measure(*command):
         return Run(seconds, usage.ru_maxrss // 1024, out.read())
 
 
+def clocked(call, repeats=1):
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return sorted(times)[repeats // 2]
+
+
 def make_table(path, rows, columns):
     """In another process, to keep this one small."""
     measure(sys.executable, __file__, path, rows, columns)

@@ -46,13 +46,15 @@ def prepared(spec, args, runner):
     return vetted.main[1], vetted.study.split.main.folds, whole, inputs, truth, rows.scorer
 
 
+def built_in(data):
+    return portfolio.core(data) | portfolio.raced(data) | portfolio.further(data)
+
+
 def learner_called(text, data):
     name, *changes = text.split(":")
-    known = portfolio.core(data) | portfolio.raced(data)
-    known |= portfolio.further(data)
     pairs = (change.split("=") for change in changes)
     given = {key: value if value[0].islower() else ast.literal_eval(value) for key, value in pairs}
-    return (known.get(name) or hw.Learner(name)).but(**given).checked()
+    return (built_in(data).get(name) or hw.Learner(name)).but(**given).checked()
 
 
 def train(args):
@@ -66,7 +68,8 @@ def train(args):
             if not (folder / "table").exists():
                 (folder / "table").write_bytes(pickle.dumps(prepared(spec, args, runner)))
             data, folds, whole, inputs, *_ = pickle.loads((folder / "table").read_bytes())
-            for name in ["baseline", *args.candidates.split(",")]:
+            names = args.candidates.split(",") if args.candidates else built_in(data)
+            for name in ["baseline", *names]:
                 if (folder / f"{name}.npz").exists():
                     continue
                 start, bench, learner = (
@@ -133,7 +136,7 @@ if __name__ == "__main__":
     verb = verbs.add_parser("train")
     verb.add_argument("cache", type=Path)
     verb.add_argument("--data", type=Path, required=True)
-    verb.add_argument("--candidates", default="lightgbm,linear,lightgbm_engineered")
+    verb.add_argument("--candidates", help="by default, all that a time limit could try")
     verb.add_argument("--sets")
     verb.add_argument("--seed", type=int, default=1)
     verb.add_argument("--threads", type=int)

@@ -8,8 +8,10 @@ import numpy as np
 
 from holdwater.features.encoding import Features
 from holdwater.features.training import Training
+from holdwater.learners.bitsliced import SlicedTrees
 from holdwater.learners.boosting import MOST_ROUNDS, boost, schedule, standardised
 from holdwater.learners.contract import Algorithm, Fit, Problem
+from holdwater.learners.lightgbm_text import read_trees
 from holdwater.learners.links import to_probabilities
 from holdwater.stored import Stored
 
@@ -41,15 +43,12 @@ class Trees(Stored):
     log_link: bool = False
 
     @cached_property
-    def booster(self) -> Any:
-        import lightgbm
-
-        return lightgbm.Booster(model_str=self.text.decode())
+    def sliced(self) -> SlicedTrees:
+        return read_trees(self.text)
 
     def scores(self, matrix: np.ndarray) -> np.ndarray:
-        raw = self.booster.predict(matrix, raw_score=True, num_threads=1)
-        raw = np.exp(raw) if self.log_link else raw
-        return self.centre + self.spread * raw.reshape(len(matrix), -1)
+        raw = self.sliced.predict(matrix)
+        return self.centre + self.spread * (np.exp(raw) if self.log_link else raw)
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         scores = self.scores(matrix)
