@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from holdwater.data.cells import FEW_ROWS, as_text, sample
+from holdwater.data.cells import FEW_ROWS, as_text, each_column, sample
 from holdwater.data.column import Column
 from holdwater.data.marks import MISSING_MARKS
 
@@ -45,7 +45,8 @@ def describe_category(cells: pl.Series, column: Column) -> Column:
         distinct = distinct.sort().gather_every(len(distinct) // 2500)
     spellings = {cell.strip() for cell in distinct} - set(column.na)
     levels = spellings - MISSING_MARKS
-    truths = {level: truth(level) for level in sorted(levels)}
+    is_truths = all(truth(level) is not None for level in levels)
+    truths = {level: truth(level) for level in levels} if is_truths else {}
     if set(truths.values()) == {0, 1} and _is_one_pair(levels):
         counts = as_text(cells).str.strip_chars().alias("cell").value_counts()
         commonest = counts.sort("count", "cell", descending=[True, False])["cell"]
@@ -105,10 +106,11 @@ def parse_levels(raw: Sequence[pl.Series], columns: Sequence[Column]) -> list[pl
         return []
     raw = [as_text(cells) for cells in raw]
     is_short = len(raw[0]) <= FEW_ROWS
-    distinct = [
-        cells if is_short or column.kind == "text" else cells.unique()
-        for cells, column in zip(raw, columns, strict=True)
-    ]
+    distinct = each_column(
+        lambda at: raw[at] if is_short or columns[at].kind == "text" else raw[at].unique(),
+        range(len(raw)),
+        len(raw[0]),
+    )
     stacked = pl.concat(distinct, rechunk=True).to_frame("cell")
     levels, is_mark = stacked.select(_TIDY_AND_MARK)
     blanked = levels.clone().scatter(is_mark.arg_true(), None) if is_mark.any() else levels

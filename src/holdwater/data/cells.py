@@ -64,11 +64,10 @@ def unread(cells: pl.Series, values: pl.Series) -> pl.Series:
     return failed.filter(~failed.str.strip_chars().str.to_lowercase().is_in(BLANK_VALUES))
 
 
-def spread(cells: pl.Series, distinct: pl.Series, values: pl.Series) -> pl.Series:
-    """For each cell, the value of its twin among the distinct cells, which are in cell order."""
-    if len(distinct) == len(cells):
-        return values.alias(cells.name)
-    return cells.replace_strict(distinct, values, default=None, return_dtype=values.dtype)
+def positions_among(cells: pl.Series, distinct: pl.Series) -> pl.Series:
+    """For each cell, the position of its twin among the distinct cells, which are in cell order."""
+    numbers = pl.int_range(len(distinct), dtype=pl.UInt32, eager=True)
+    return numbers if len(distinct) == len(cells) else cells.replace_strict(distinct, numbers)
 
 
 def sample(cells: pl.Series) -> list[str]:

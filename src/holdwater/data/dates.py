@@ -5,7 +5,15 @@ from datetime import datetime
 
 import polars as pl
 
-from holdwater.data.cells import FEW_ROWS, NO_CELLS, Parsed, as_text, spread, unread, without_marks
+from holdwater.data.cells import (
+    FEW_ROWS,
+    NO_CELLS,
+    Parsed,
+    as_text,
+    positions_among,
+    unread,
+    without_marks,
+)
 from holdwater.data.column import Column
 from holdwater.data.dateformats import DateFormat, find_format
 from holdwater.errors import HoldwaterError
@@ -78,8 +86,9 @@ def parse_dates(cells: pl.Series, column: Column, learn: bool, insist: bool = Fa
         cells, zone = without_marks(as_text(cells), column.na), None
         distinct = cells.unique(maintain_order=True) if len(cells) > FEW_ROWS else cells
         reading, column, notes = _read_in_best_order(distinct, column, insist)
-        offsets = None if reading.offsets is None else spread(cells, distinct, reading.offsets)
-        reading = _Reading(spread(cells, distinct, reading.wall), offsets, None)
+        twins = positions_among(cells, distinct)
+        offsets = None if reading.offsets is None else reading.offsets.gather(twins)
+        reading = _Reading(reading.wall.gather(twins).alias(cells.name), offsets, None)
         strays = unread(cells, reading.wall)
     if column.na:
         marks = _read(pl.Series(column.na), bool(column.day_first)).wall.drop_nulls()

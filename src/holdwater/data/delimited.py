@@ -17,7 +17,7 @@ from holdwater.data.sources import read_lines
 from holdwater.data.table import ReadOptions, Table, check_width
 from holdwater.errors import HoldwaterError, counted
 
-BLOCK_CHARACTERS = 8 * 2**20
+BLOCK_CHARACTERS = 4 * 2**20
 _SAMPLE_CHARACTERS = 20_000
 _SEPARATORS = [",", ";", "\t", "|"]
 

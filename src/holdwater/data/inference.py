@@ -129,7 +129,7 @@ def _is_code(cells: pl.Series, values: pl.Series) -> bool:
     if max(-low, high) > 2**53 - 1 and cells.str.contains(r"^\s*-?[0-9]{16,}\s*$").any():
         return True
     bare = cells if some and some[0] == some[0].strip() else cells.str.strip_chars()
-    zeros = bare.filter(bare.str.starts_with("0") & (values >= 1))
+    zeros = bare.filter((bare < "1") & (values >= 1))
     return len(zeros) > 0 and zeros.str.contains(r"^0[0-9]+\s*$").any() and (values % 1 == 0).all()
 
 

@@ -124,8 +124,12 @@ def _without_fillers(frame: pl.DataFrame, header: list[str]) -> pl.DataFrame:
             not frame.to_series().gather_every(2, start).count() for start in (0, 1)
         )
         return frame.drop_nulls() if is_double_spaced else frame
-    first = frame.to_series().str.strip_chars()
-    suspects = first.is_in(["", header[0]]).fill_null(True).arg_true()
+    # Comparing is far quicker than stripping. White space sorts below "!" or above "~".
+    first = frame.to_series()
+    is_suspect = (first < "!") | (first > "~")
+    if header[0]:
+        is_suspect |= first.str.starts_with(header[0])
+    suspects = is_suspect.fill_null(True).arg_true()
     rows = pl.concat(_rows_equal(frame, suspects, row) for row in ([""] * frame.width, header))
     return frame.filter(~pl.int_range(pl.len()).is_in(rows.implode())) if len(rows) else frame
 

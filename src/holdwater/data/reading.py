@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from isal import isal_zlib
 
 from holdwater.data.delimited import read_delimited
 from holdwater.data.frames import table_from_memory
@@ -31,6 +32,7 @@ _DAMAGE = (
     UnicodeError,
     zipfile.BadZipFile,
     zlib.error,
+    isal_zlib.error,
     pl.exceptions.PanicException,
     pl.exceptions.PolarsError,
 )

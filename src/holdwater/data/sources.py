@@ -1,6 +1,5 @@
 """From a path to bytes and from bytes to text: standard input, gzip, zip and encodings."""
 
-import gzip
 import io
 import shutil
 import sys
@@ -11,6 +10,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
+
+from isal import igzip
 
 from holdwater.data.limits import MOST_LINE_LENGTH, MOST_UNPACKED_BYTES, MOST_UNPACKED_RATIO
 from holdwater.data.memory import gigabytes
@@ -55,7 +56,9 @@ def open_source(path: Path | None, name: str) -> Iterator[Source]:
 def _unpacked(source: Source, stack: ExitStack) -> Source:
     if source.start(2) == b"\x1f\x8b":
         source.stream.seek(0)
-        inner = cast(IO[bytes], stack.enter_context(gzip.GzipFile(None, "rb", 9, source.stream)))
+        inner = cast(
+            IO[bytes], stack.enter_context(igzip.IGzipFile(None, "rb", fileobj=source.stream))
+        )
     elif source.start(4) in (b"PK\x03\x04", b"PK\x05\x06"):
         archive = stack.enter_context(zipfile.ZipFile(source.stream))
         if "[Content_Types].xml" in archive.namelist():
