@@ -1,11 +1,12 @@
 """Rows that are scored although the model trained on them."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from holdwater.features.inputs import Inputs
-from holdwater.features.means import hash_key, mixed
+from holdwater.features.means import mixed
 from holdwater.findings import Finding
 from holdwater.stored import Stored
 
@@ -13,7 +14,7 @@ from holdwater.stored import Stored
 def row_hashes(inputs: Inputs, target: np.ndarray) -> np.ndarray:
     """Numbers are compared at single precision, so that saving a table as text changes nothing."""
     with np.errstate(over="ignore"):
-        state = mixed(hash_key(inputs, (tuple(range(inputs.codes.shape[1])), ())), _coarse(target))
+        state = reduce(mixed, [*inputs.codes.T, _coarse(target)], np.zeros(len(inputs), np.uint64))
         for column in inputs.numbers.T:
             state = mixed(state, _coarse(column))
     for counts in inputs.words:

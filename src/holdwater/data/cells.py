@@ -14,7 +14,7 @@ from holdwater.data.marks import BLANK_VALUES
 # Below this many rows, a call into polars costs more than the work that it does.
 FEW_ROWS = 64
 NO_CELLS = pl.Series(dtype=pl.String)
-_ROWS_WORTH_THREADS = 50_000
+_ROWS_WORTH_THREADS = 20_000
 _GOLDEN_STEPS = np.arange(FEW_ROWS) * 0.6180339887 % 1
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")

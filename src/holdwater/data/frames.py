@@ -133,7 +133,9 @@ def _from_numpy(name: str, values: np.ndarray) -> pl.Series:
 
 
 def _from_pandas(name: str, array: Any) -> pl.Series:
-    """Through NumPy, because polars' own conversion needs pyarrow."""
+    """Through NumPy, because polars' own conversion needs pyarrow, which pandas may lack."""
+    if array.dtype.name in ("str", "string") and array.dtype.storage == "pyarrow":
+        return pl.Series(name, array.__arrow_array__())
     dtype, missing = array.dtype, np.asarray(array.isna())
     if dtype.name == "category":
         codes = pl.Series(array.codes).scatter(np.flatnonzero(missing), None)

@@ -12,7 +12,7 @@ from holdwater.errors import HoldwaterError, listed
 from holdwater.features.inputs import Inputs
 from holdwater.features.training import Goal
 from holdwater.learners.learner import Learner
-from holdwater.learners.member import Member
+from holdwater.learners.member import Member, mean_prediction
 from holdwater.scoring.decision import Decision
 from holdwater.stored import Stored
 
@@ -27,7 +27,7 @@ class Slot(Stored):
     members: tuple[Member, ...]
 
     def predict(self, inputs: Inputs) -> np.ndarray:
-        return np.mean([member.predict(inputs) for member in self.members], axis=0)
+        return mean_prediction(self.members, inputs)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from holdwater.data.cells import each_column
 from holdwater.data.levels import level_keys
 from holdwater.features.dates import date_parts
 from holdwater.features.words import Lexicon, learn_lexicon, text_sizes
@@ -138,7 +139,9 @@ class Layout(Stored):
         parts, clock = date_parts(frame, self.dates, self.time)
         sizes = [size for name in self.texts for size in text_sizes(frame[name])]
         numbers = [*(frame[name].to_numpy() for name in self.numbers), *parts, *sizes]
-        codes = [levels.codes(frame[name]) for name, levels in self.categories.items()]
+        codes = each_column(
+            lambda name: self.categories[name].codes(frame[name]), [*self.categories], frame.height
+        )
         clock = [len(self.numbers) + position for position in clock]
         clock += [at for at, name in enumerate(self.numbers) if name == self.time]
         respelt = {

@@ -1,7 +1,8 @@
 """Out-of-fold target means and counts of categories, repeated numbers and their combinations."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -30,12 +31,40 @@ def mixed(state: np.ndarray, column: np.ndarray) -> np.ndarray:
     return state ^ (state >> np.uint64(29))
 
 
-def hash_key(inputs: Inputs, key: Key) -> np.ndarray:
-    state = np.zeros(len(inputs), dtype=np.uint64)
-    for matrix, positions in zip((inputs.codes, inputs.numbers), key, strict=True):
-        for position in positions:
-            state = mixed(state, matrix[:, position])
-    return state
+def key_hashes(inputs: Inputs, keys: Sequence[Key]) -> Iterator[np.ndarray]:
+    """Each key's hash of every row. Keys that begin with the same columns share that work."""
+    begun: dict[tuple[tuple[int, int], ...], np.ndarray] = {(): np.zeros(len(inputs), np.uint64)}
+    for key in keys:
+        path = tuple((kind, at) for kind, positions in enumerate(key) for at in positions)
+        for done, (kind, at) in enumerate(path):
+            if path[: done + 1] not in begun:
+                column = (inputs.codes, inputs.numbers)[kind][:, at]
+                begun[path[: done + 1]] = mixed(begun[path[:done]], column)
+        yield begun.pop(path)
+
+
+class HashIndex:
+    """Finds hashes among sorted ones by their leading bits, without a binary search."""
+
+    def __init__(self, levels: np.ndarray) -> None:
+        bits = len(levels).bit_length() + 1
+        self.shift = np.uint64(64 - bits)
+        # The last entry ends every search.
+        self.levels = np.append(levels, ~np.uint64(0))
+        sizes = np.bincount(self._slots(levels), minlength=2**bits)
+        self.first = (np.cumsum(sizes) - sizes).astype(np.int32)
+
+    def _slots(self, hashes: np.ndarray) -> np.ndarray:
+        return (hashes >> self.shift).view(np.int64)
+
+    def positions(self, hashes: np.ndarray) -> np.ndarray:
+        """-1 for a hash that is not among the levels."""
+        at = self.first.take(self._slots(hashes)).astype(np.intp)
+        at += self.levels.take(at) < hashes
+        # A slot seldom holds more than two levels.
+        crowded = np.flatnonzero(self.levels.take(at) < hashes)
+        at[crowded] = self.levels.searchsorted(hashes[crowded])
+        return np.where(self.levels.take(at) == hashes, at, -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +74,17 @@ class Means(Stored):
     levels: tuple[np.ndarray, ...]
     tables: tuple[np.ndarray, ...]
 
+    @cached_property
+    def indexes(self) -> list[HashIndex]:
+        return [HashIndex(levels) for levels in self.levels]
+
     def transform(self, inputs: Inputs) -> np.ndarray:
-        columns = [np.empty((len(inputs), 0), dtype=np.float32)]
-        for key, levels, table in zip(self.keys, self.levels, self.tables, strict=True):
-            hashes = hash_key(inputs, key)
-            at = np.minimum(levels.searchsorted(hashes), len(levels) - 1)
-            columns.append(table[np.where(levels[at] == hashes, at, -1)])
-        return np.hstack(columns)
+        columns = [np.empty((0, len(inputs)), dtype=np.float32)]
+        for hashes, index, table in zip(
+            key_hashes(inputs, self.keys), self.indexes, self.tables, strict=True
+        ):
+            columns.append(table.take(index.positions(hashes), axis=0).T)
+        return np.vstack(columns).T
 
 
 def learn_means(train: Training, keys: Sequence[Key], counts: bool) -> tuple[Means, np.ndarray]:
@@ -68,8 +101,8 @@ def learn_means(train: Training, keys: Sequence[Key], counts: bool) -> tuple[Mea
         for rows in sources
     ]
     all_levels, tables, columns = [], [], [np.empty((len(train), 0), dtype=np.float32)]
-    for key in keys:
-        levels, codes = np.unique(hash_key(train.inputs, key), return_inverse=True)
+    for hashes in key_hashes(train.inputs, keys):
+        levels, codes = np.unique(hashes, return_inverse=True)
         counted = counts and len(levels) >= FEWEST_LEVELS_COUNTED
         whole, *parts = (
             _table(codes[rows], weight[rows], values, len(levels), counted)

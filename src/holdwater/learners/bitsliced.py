@@ -10,10 +10,10 @@ from typing import Protocol
 
 import numpy as np
 
-MOST_ROWS = 4_096
+MOST_ROWS = 8_192
 # Large enough to hide NumPy's cost per call, and small enough to stay in the processor's cache.
-LEAF_SET_BYTES = 2**22
-LOOKUP_CELLS = 2**16
+LEAF_SET_BYTES = 2**23
+LOOKUP_CELLS = 2**18
 _BITS = np.array([128, 64, 32, 16, 8, 4, 2, 1], dtype=np.uint8)
 
 

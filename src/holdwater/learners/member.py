@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -36,16 +38,28 @@ class Member(Stored):
     logistic: bool = False
 
     def predict(self, inputs: Inputs) -> np.ndarray:
-        size = max(CHUNK_CELLS // (inputs.numbers.shape[1] + inputs.codes.shape[1] + 20), 500)
-        if len(inputs) > size:
-            chunks = np.array_split(np.arange(len(inputs)), len(inputs) // size + 1)
-            return np.vstack([self.predict(inputs.take(rows)) for rows in chunks])
-        output = np.asarray(self.predictor.predict(self.encoder.transform(inputs)), dtype=float)
+        return mean_prediction([self], inputs)
+
+    def from_encoded(self, matrix: Any, inputs: Inputs) -> np.ndarray:
+        output = np.asarray(self.predictor.predict(matrix), dtype=float)
         if self.start is None:
             # A formula with no columns gives one answer for all the rows.
             return np.broadcast_to(output, (len(inputs), output.shape[1]))
         begun = self.start.predict(inputs)
         return to_probabilities(to_scores(begun) + output) if self.logistic else begun + output
+
+
+def mean_prediction(members: Sequence[Member], inputs: Inputs) -> np.ndarray:
+    """Seeds of one candidate share an encoder, which then runs once."""
+    size = max(CHUNK_CELLS // (inputs.numbers.shape[1] + inputs.codes.shape[1] + 20), 500)
+    if len(inputs) > size:
+        chunks = np.array_split(np.arange(len(inputs)), len(inputs) // size + 1)
+        return np.vstack([mean_prediction(members, inputs.take(rows)) for rows in chunks])
+    outputs = []
+    for encoder, sharing in groupby(members, lambda member: member.encoder):
+        matrix = encoder.transform(inputs)
+        outputs += [member.from_encoded(matrix, inputs) for member in sharing]
+    return np.mean(outputs, axis=0)
 
 
 @dataclass(frozen=True)
