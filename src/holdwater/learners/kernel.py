@@ -9,12 +9,14 @@ from holdwater.features.encoding import Features
 from holdwater.learners.baseline import best_constant
 from holdwater.learners.contract import Algorithm, Fit, Problem
 from holdwater.learners.links import cross_entropy, to_probabilities, to_scores
+from holdwater.learners.tiles import in_tiles
 from holdwater.stored import Stored
 
 DEFAULTS = {"alpha": None, "width": 2.0, "max_rows": 4_000}
 PENALTIES = np.logspace(-3, 1.5, 10)
 TUNING_ROWS = 500
 CHUNK_ROWS = 128
+CENTRES_IN_CACHE = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +28,24 @@ class Kernel(Stored):
     logistic: bool
 
     @cached_property
-    def exact_centres(self) -> np.ndarray:
-        return self.centres.astype(float)
+    def lifted_blocks(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The centres and their weights, in pieces that stay in the processor's cache."""
+        lifted, weights = _lifted(self.centres / np.float32(self.reach)), self.weights / self.size
+        pieces = np.array_split(np.arange(len(weights)), len(weights) // CENTRES_IN_CACHE + 1)
+        return [(lifted[:, at].copy(), weights[at].astype(np.float32)) for at in pieces]
+
+    @cached_property
+    def size(self) -> float:
+        """The weights are in the target's units, which float32 may not reach."""
+        return float(np.abs(self.weights).max()) or 1.0
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
-        chunks = np.array_split(matrix.astype(float), len(matrix) // CHUNK_ROWS + 1)
-        centres = _lifted(self.exact_centres / self.reach)
-        parts = [_similarity(chunk / self.reach, centres) @ self.weights for chunk in chunks]
-        scores = np.vstack(parts) + self.bias
+        def weighted(tiles: np.ndarray) -> np.ndarray:
+            rows = _raised(tiles)
+            parts = [_fading(rows @ lifted) @ weights for lifted, weights in self.lifted_blocks]
+            return np.sum(parts, axis=0, dtype=float)
+
+        scores = self.size * in_tiles(weighted, matrix / np.float32(self.reach), 2) + self.bias
         return to_probabilities(scores) if self.logistic else scores
 
 
@@ -42,12 +54,20 @@ def _lifted(centres: np.ndarray) -> np.ndarray:
     return np.hstack([-2 * centres, np.ones_like(squares), squares]).T
 
 
-def _similarity(rows: np.ndarray, lifted: np.ndarray) -> np.ndarray:
-    squares = (rows**2).sum(axis=1, keepdims=True)
+def _raised(rows: np.ndarray) -> np.ndarray:
+    """Rows whose product with lifted centres is their squared distance."""
+    squares = (rows**2).sum(axis=-1, keepdims=True)
     # The offset rounds the kernel's tip, where a root would magnify rounding errors.
-    cells = np.hstack([rows, squares + 1e-5, np.ones_like(squares)]) @ lifted
-    np.sqrt(np.abs(cells, out=cells), out=cells)
-    return np.exp(np.negative(cells, out=cells), out=cells)
+    return np.concatenate([rows, squares + 1e-5, np.ones_like(squares)], axis=-1)
+
+
+def _fading(squares: np.ndarray) -> np.ndarray:
+    np.sqrt(np.abs(squares, out=squares), out=squares)
+    return np.exp(np.negative(squares, out=squares), out=squares)
+
+
+def _similarity(rows: np.ndarray, lifted: np.ndarray) -> np.ndarray:
+    return _fading(_raised(rows) @ lifted)
 
 
 def _solve(gram: np.ndarray, ridge: np.ndarray, outputs: np.ndarray) -> np.ndarray:

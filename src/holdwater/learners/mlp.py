@@ -11,6 +11,7 @@ from holdwater.learners.baseline import best_constant
 from holdwater.learners.boosting import standardised
 from holdwater.learners.contract import Algorithm, Fit, Problem
 from holdwater.learners.links import cross_entropy, to_probabilities, to_scores
+from holdwater.learners.tiles import in_tiles
 from holdwater.stored import Stored
 
 DEFAULTS = {
@@ -22,6 +23,7 @@ DEFAULTS = {
 }
 MOST_STEPS = 3_500
 EPOCHS_OF_PATIENCE = 6
+TILES_IN_CACHE = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,8 @@ class Network(Stored):
         return outputs
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
-        scores = self.centre + self.spread * self.activations(matrix.astype(float))[-1]
+        scores = in_tiles(lambda tiles: self.activations(tiles)[-1], matrix, TILES_IN_CACHE)
+        scores = self.centre + self.spread * scores
         return to_probabilities(scores) if self.logistic else scores
 
 

@@ -69,7 +69,7 @@ class Tree(Stored):
         if matrix.shape[1] != self.columns:
             raise ValueError("a tree was given the wrong number of columns")
         walker, leaf_of = self.walker
-        return self.values[leaf_of[walker.apply(matrix)]]
+        return self.values.take(leaf_of.take(walker.apply(matrix)), axis=0)
 
 
 @dataclass(frozen=True, eq=False)
