@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import Ridge
@@ -137,3 +138,13 @@ def test_a_forecast_resumes_from_the_cache(tmp_path, monkeypatch):
     assert hw.forecast(series, horizon=3, cache=tmp_path).table.equals(first.table)
     assert len(fits) == count > 0
     assert not hw.forecast(series + 1, horizon=3, cache=tmp_path).table.equals(first.table)
+
+
+def test_spare_time_buys_more_seeds_of_the_final_model():
+    steps = table(300).with_columns(y=((pl.col("a") > 0) & (pl.col("b") > 0)) + pl.col("y") / 50)
+    model = hw.fit(steps, "y", time_limit="1h", test=0.2, folds=2)
+    slots = model.fitted.stack.layers[0].values()
+    seeds = {slot.learner.algorithm: len(slot.members) for slot in slots}
+    expected = {"lightgbm": 2, "xgboost": 2, "mlp": 8, "linear": 1, "kernel": 1, "extra_trees": 4}
+    assert seeds.items() <= expected.items()
+    assert max(seeds.values()) > 1

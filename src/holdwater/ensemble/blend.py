@@ -1,6 +1,6 @@
 """Greedy blending of out-of-fold predictions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,9 +12,9 @@ STEPS = 25
 MOST_ROWS = 30_000
 # A weight under this is not worth a refit and its share of every prediction.
 LEAST_WEIGHT = 0.04
-# Weights lean towards equal as much as this many independent units would pull them.
+# Weights lean towards a prior as much as this many independent units would pull them.
 PRIOR_UNITS = 500
-# Only among candidates whose loss is within this factor of the greedy blend's.
+# The prior is equal among candidates whose loss is within this factor of the greedy blend's.
 NEAR, NEAR_WHEN_DATED = 1.35, 1.7
 
 
@@ -72,15 +72,24 @@ class Mixer:
                 best_loss, best = losses[pick], counts / step
         return dict(zip(self.names, best.tolist(), strict=True))
 
-    def weights(self) -> dict[str, float]:
+    def weights(self, usual: Collection[str] = ()) -> dict[str, float]:
+        """Candidates beyond the `usual` ones move the blend only as far as the evidence goes."""
         greedy = self.greedy()
         near = [
             name for name in self.names if self.loss({name: 1}) <= self.near * self.loss(greedy)
         ]
-        lean = PRIOR_UNITS / (PRIOR_UNITS + self.units) if near else 0
+        shares = self._leaning(greedy, {name: 1 / len(near) for name in near})
+        rows = [at for at, name in enumerate(self.names) if name in usual]
+        if 1 < len(rows) < len(self.names):
+            names = tuple(self.names[at] for at in rows)
+            fewer = replace(self, names=names, columns=self.columns[rows])
+            return self._leaning(shares, fewer.weights())
+        return shares
+
+    def _leaning(self, found: dict[str, float], prior: dict[str, float]) -> dict[str, float]:
+        lean = PRIOR_UNITS / (PRIOR_UNITS + self.units) if prior else 0
         shares = {
-            name: (1 - lean) * share + (lean / len(near) if name in near else 0)
-            for name, share in greedy.items()
+            name: (1 - lean) * found.get(name, 0) + lean * prior.get(name, 0) for name in self.names
         }
         least = min(LEAST_WEIGHT, max(shares.values()))
         kept = {name: share for name, share in shares.items() if share >= least}

@@ -28,6 +28,8 @@ class Design:
     layers: tuple[Layer, ...] | None = None
     weights: dict[str, float] | None = None
     threshold: float | None = None
+    # The candidates that run with no time limit, when a search has gone past them.
+    usual: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +65,11 @@ class Built:
             taught = np.intersect1d(fold.train, scored_rows(folds), assume_unique=True)
             weights = self.stack.weights
             if len(folds) > 1 and not self.design.weights:
-                weights = Mixer.of(self.data, rivals, taught).weights() if len(taught) else equal
+                weights = (
+                    Mixer.of(self.data, rivals, taught).weights(self.design.usual)
+                    if len(taught)
+                    else equal
+                )
             total[fold.scored] += blended({n: every[n][fold.scored] for n in weights}, weights)
             times[fold.scored] += 1
         return every | {BLEND: total / np.where(times > 0, times, np.nan)[:, None]}
@@ -104,7 +110,7 @@ def assemble(bench: Bench, layers: Sequence[Trained], design: Design) -> Built:
         raise HoldwaterError("No validation row has a prediction from every candidate.")
     weights = {name: share for name, share in (design.weights or {}).items() if name in rivals}
     weights = {name: share / sum(weights.values()) for name, share in weights.items()}
-    weights = weights or Mixer.of(data, rivals, judged).weights()
+    weights = weights or Mixer.of(data, rivals, judged).weights(design.usual)
     slots = [layer.slots for layer in layers]
     if design.layers is None:
         slots[-1] = {name: slot for name, slot in slots[-1].items() if name in weights}

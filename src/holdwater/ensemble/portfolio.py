@@ -9,6 +9,8 @@ from holdwater.learners.member import BENT_LINEAR
 
 SMALL, MEDIUM, LARGE = 2_500, 8_000, 100_000
 MOST_NUMBERS = 300
+# Past this many, searching fine bins for a split costs boosting most of its time, for no gain.
+MANY_NUMBERS = 60
 # Boosting grows a tree per class, so past this many it costs most and the others do better.
 MANY_CLASSES = 8
 NETWORK = Learner(
@@ -16,6 +18,8 @@ NETWORK = Learner(
 )
 KERNEL = Learner("kernel", most_numbers=MOST_NUMBERS, clock=False)
 EXTRA_TREES = Learner("extra_trees", n_estimators=60, most_numbers=100, sample=30_000)
+# Another seed gives these the same fit, or nearly.
+SEEDLESS = ("linear", "kernel")
 # For a table that is spread over a cluster, where only LightGBM can train.
 SPREADABLE = {
     "lightgbm": Learner("lightgbm", learning_rate=0.1),
@@ -38,6 +42,8 @@ def _booster(data: Training) -> Learner:
         # A level that moves with time scales the other effects more often than it adds to them.
         log_link=data.rule.time is not None,
     )
+    if data.inputs.numbers.shape[1] > MANY_NUMBERS:
+        booster = booster.but(max_bin=63)
     if data.goal.classes <= MANY_CLASSES:
         return booster
     if data.goal.classes <= 2 * MANY_CLASSES:

@@ -1,6 +1,6 @@
 """Training a stack's first layer again, on more rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from holdwater.engine.job import Job
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.bench import Validated
 from holdwater.ensemble.build import Built
-from holdwater.ensemble.portfolio import repeats
+from holdwater.ensemble.portfolio import SEEDLESS, repeats
 from holdwater.ensemble.stack import BASELINE_NAME, Stack
 from holdwater.features.training import Training
 from holdwater.learners.learner import Learner
@@ -50,19 +50,42 @@ def refitted(
     seconds = None if runner.until is None else runner.remaining
     learners = _affordable(built, candidates, len(data), runner)
     work = [(n, Job(learners[n], found=c.found, seconds=seconds)) for n, c in candidates.items()]
-    if final and built.design.layers is None:
+    seeded = final and built.design.layers is None
+    if seeded:
         work += [
-            (name, replace(job, learner=job.learner.but(seed=100 + again)))
+            (name, _with_seed(job, 100 + again))
             for name, job in work
             for again in range(1, repeats(job.learner, len(data)))
         ]
-    outcomes = runner.run(data, [job for _, job in work], "Refitting")
-    outcomes += runner.here().run(data, [Job(BASELINE)], "Refitting")
+    before = runner.remaining
+    members = _members(work, data, runner)
+    if seeded and runner.until is not None and runner.remaining > 0.6 * before:
+        # Spare time buys as many seeds again, whose mean is steadier.
+        again = [
+            (name, replace(_with_seed(job, 200 + at), seconds=runner.remaining))
+            for at, (name, job) in enumerate(work)
+            if job.learner.algorithm not in SEEDLESS
+        ]
+        for name, more in _members(again, data, runner).items():
+            members[name] = (*members.get(name, ()), *more)
+    members |= _members([(BASELINE_NAME, Job(BASELINE))], data, runner.here())
+    return stack.with_first_layer(members), [name for name in candidates if name not in members]
+
+
+def _with_seed(job: Job, seed: int) -> Job:
+    return replace(job, learner=job.learner.but(seed=seed))
+
+
+def _members(
+    work: Sequence[tuple[str, Job]], data: Training, runner: Runner
+) -> dict[str, tuple[Member, ...]]:
+    """By candidate, the fits that were finished."""
     members: dict[str, tuple[Member, ...]] = {}
-    for name, outcome in zip([*(name for name, _ in work), BASELINE_NAME], outcomes, strict=True):
+    outcomes = runner.run(data, [job for _, job in work], "Refitting")
+    for (name, _), outcome in zip(work, outcomes, strict=True):
         if outcome.member and not outcome.cut_short:
             members[name] = (*members.get(name, ()), outcome.member)
-    return stack.with_first_layer(members), [name for name in candidates if name not in members]
+    return members
 
 
 def with_narrower_intervals(built: Built, stack: Stack, winner: Entry, rows: int) -> Stack:

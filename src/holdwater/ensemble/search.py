@@ -35,6 +35,7 @@ def build(data: Training, folds: Sequence[Fold], design: Design, runner: Runner)
         bench.run({name: each.learner for name, each in bench.candidates.items()}, runner)
         return assemble(bench, [first_layer(bench, runner)], design)
     _search_in_time(bench, runner)
+    design = replace(design, usual=(*portfolio.core(data), *portfolio.raced(data), BASELINE_NAME))
     return _perhaps_stacked(assemble(bench, [first_layer(bench, runner)], design), runner)
 
 
