@@ -1,5 +1,6 @@
 """Refusing a table that this machine cannot hold, before trying to."""
 
+import ctypes
 import os
 import sys
 from contextlib import suppress
@@ -38,3 +39,9 @@ def check_fits(name: str, cells: float, text_bytes: float = 0) -> None:
 
 def gigabytes(size: float) -> str:
     return f"{size / 2**30:,.1f} GB"
+
+
+def return_freed_memory() -> None:
+    """glibc keeps what each thread has freed, which would add to the peak of a large fit."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from holdwater.data.memory import return_freed_memory
 from holdwater.engine.cache import Cache
 from holdwater.engine.cluster import Cluster
 from holdwater.engine.fingerprint import fingerprint
@@ -20,6 +21,7 @@ from holdwater.features.training import Training
 from holdwater.learners.contract import Clock
 
 T = TypeVar("T")
+LARGE_CELLS = 1_000_000
 # Called with what is being done, and how many of how many jobs have finished.
 Progress = Callable[[str, int, int], None]
 
@@ -68,6 +70,8 @@ class Runner:
                 from holdwater.engine.isolated import run_isolated
 
                 return run_isolated(data, job, self.clock())
+            if data.inputs.numbers.size > LARGE_CELLS:
+                return_freed_memory()
             return run_job(data, job, spare, self.clock())
 
         def key(job: Job) -> Any:

@@ -78,20 +78,22 @@ class Mixer:
         near = [
             name for name in self.names if self.loss({name: 1}) <= self.near * self.loss(greedy)
         ]
-        shares = self._leaning(greedy, {name: 1 / len(near) for name in near})
+        shares = self._leaning(greedy, {name: 1 / len(near) for name in near}, LEAST_WEIGHT)
         rows = [at for at, name in enumerate(self.names) if name in usual]
         if 1 < len(rows) < len(self.names):
             names = tuple(self.names[at] for at in rows)
             fewer = replace(self, names=names, columns=self.columns[rows])
-            return self._leaning(shares, fewer.weights())
+            return self._leaning(shares, fewer.weights(), LEAST_WEIGHT / 2)
         return shares
 
-    def _leaning(self, found: dict[str, float], prior: dict[str, float]) -> dict[str, float]:
+    def _leaning(
+        self, found: dict[str, float], prior: dict[str, float], least: float
+    ) -> dict[str, float]:
         lean = PRIOR_UNITS / (PRIOR_UNITS + self.units) if prior else 0
         shares = {
             name: (1 - lean) * found.get(name, 0) + lean * prior.get(name, 0) for name in self.names
         }
-        least = min(LEAST_WEIGHT, max(shares.values()))
+        least = min(least, max(shares.values()))
         kept = {name: share for name, share in shares.items() if share >= least}
         return {name: share / sum(kept.values()) for name, share in kept.items()}
 

@@ -113,6 +113,12 @@ def further(data: Training) -> dict[str, Learner]:
     if not dated:
         candidates["kernel"] = KERNEL
         candidates["lightgbm_from_linear"] = slow.but(linear_start=True, num_leaves=8)
+    if len(data) <= MEDIUM and not dated:
+        # The few rows held out for early stopping often call a halt too soon.
+        long = slow.but(n_estimators=1_500, learning_rate=0.04, num_leaves=8, subsample=0.6)
+        bent = KERNEL.but(numbers="pieces")
+        unstopped = {"lightgbm_long": long} if data.goal.width == 1 else {}
+        candidates = {"kernel_bent": bent} | unstopped | candidates
     return {name: each for name, each in candidates.items() if name not in raced(data)}
 
 

@@ -43,7 +43,8 @@ def _perhaps_stacked(flat: Built, runner: Runner) -> Built:
     data, first, kept = flat.data, flat.layers[0], flat.stack.layers[0]
     cost = sum(first.seconds[name] for name in kept) / runner.slots
     enough = len(kept) > 1 and len(first.folds) > 3 and len(data) > FEWEST_ROWS_TO_STACK
-    if not enough or runner.remaining < 2 * cost + 2:
+    # Trees on top cap the level at what they saw, and one period's win says little of the next.
+    if not enough or data.rule.time is not None or runner.remaining < 2 * cost + 2:
         return flat
     layers = ({name: slot.learner for name, slot in kept.items()}, portfolio.second_layer())
     if not layer_wins(data, layers, flat.design, runner.share(0.8)):
