@@ -8,8 +8,8 @@ import sys
 import time
 
 import holdwater as hw
-from holdwater.api.fit import prepare
 from holdwater.api.options import parse_options
+from holdwater.api.preparing import prepare
 from holdwater.api.running import running
 
 logging.disable()

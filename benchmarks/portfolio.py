@@ -22,8 +22,8 @@ import pandas as pd
 from real_tables import cleaned, specs
 
 import holdwater as hw
-from holdwater.api.fit import prepare
 from holdwater.api.options import parse_options
+from holdwater.api.preparing import prepare
 from holdwater.data.reading import read_table
 from holdwater.engine.job import Job
 from holdwater.engine.runner import start_runner

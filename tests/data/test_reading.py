@@ -253,3 +253,12 @@ def test_the_layer_imports_no_heavy_library():
         "print(*{'pandas', 'pyarrow', 'chardet', 'clevercsv', 'xlsxwriter'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_a_large_gzip_in_several_members_is_read_again_from_its_start(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "_UNPACKED_IN_MEMORY", 100)
+    rows = [f"{at},é{at}\n".encode() for at in range(3_000)]
+    members = [b"a,b\n", b"".join(rows[:1_000]), b"".join(rows[1_000:])]
+    (tmp_path / "t.csv.gz").write_bytes(b"".join(map(gzip.compress, members)))
+    frame = read_table(tmp_path / "t.csv.gz").frame
+    assert frame.rows() == [(f"{at}", f"é{at}") for at in range(3_000)]

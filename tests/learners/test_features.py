@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from tables import QUICK, TREES, codes, dated, outputs, table
 
 import holdwater as hw
+from holdwater.features.means import HashIndex
 
 
 def test_s2_a_category_with_hundreds_of_levels_teaches_nothing():
@@ -165,3 +166,15 @@ def test_a_stray_full_stop_and_spreadsheet_day_numbers_change_nothing():
     )
     clean, saved = (hw.fit(each, "y", layers=QUICK, test=0.3) for each in (frame, typed))
     assert saved.test_score == clean.test_score
+
+
+@pytest.mark.parametrize("count", [1, 7, 5_000])
+def test_a_hash_index_finds_what_a_dict_does(count):
+    random = np.random.default_rng(count)
+    spread = random.integers(2**64, size=count, dtype=np.uint64)
+    # Neighbouring hashes share a slot.
+    levels = np.unique(np.concatenate([spread, spread[:1] ^ np.arange(9, dtype=np.uint64)]))
+    asked = np.concatenate([levels, levels + np.uint64(20), np.array([0, 2**64 - 2], np.uint64)])
+    known = {level: at for at, level in enumerate(levels.tolist())}
+    expected = [known.get(each, -1) for each in asked.tolist()]
+    assert HashIndex(levels).positions(asked).tolist() == expected

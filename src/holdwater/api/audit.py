@@ -6,8 +6,9 @@ from os import PathLike
 from typing import Any
 
 from holdwater.api.describing import describe_split
-from holdwater.api.fit import FIT_OPTIONS, prepare
+from holdwater.api.fit import FIT_OPTIONS
 from holdwater.api.options import parse_options, with_recipe
+from holdwater.api.preparing import prepare
 from holdwater.api.running import provenance, running, tell
 from holdwater.api.vetting import check_held_rows
 from holdwater.data.writing import check_output

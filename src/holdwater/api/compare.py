@@ -10,9 +10,10 @@ import numpy as np
 
 from holdwater.api.comparison import Comparison
 from holdwater.api.contest import Contest, judge_contest
-from holdwater.api.fit import complete, named_target, prepare_table
+from holdwater.api.fit import complete
 from holdwater.api.model import Model
 from holdwater.api.options import SHARED, Options, parse_options, with_recipe
+from holdwater.api.preparing import named_target, prepare_table
 from holdwater.api.recipe import parse_candidates
 from holdwater.api.rows import main_table
 from holdwater.api.running import provenance, running, tell

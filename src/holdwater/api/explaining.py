@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from holdwater.api.diagnosing import class_labels, diagnose, predictor
 from holdwater.api.evaluating import essentials, scored_of
 from holdwater.api.fitted import Fitted
-from holdwater.api.predicting import predicted_batches
+from holdwater.api.predicting import one_blas_thread, predicted_batches
 from holdwater.api.running import tell
 from holdwater.checks.shared_rows import row_hashes
 from holdwater.data.reading import ReadOptions
@@ -54,7 +53,7 @@ def _importance(model: "Model", rows: Any, read: ReadOptions) -> tuple[Estimate,
         return ()
     predict = predictor(fitted.stack, fitted.layout, Runner(all_cores()))
     witness = Witness(predict, fitted.stack.decision, np.arange(len(held)))
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         return permutation_importance(held, [witness], fitted.layout.names, scorer)
 
 
@@ -101,7 +100,7 @@ def explain(model: "Model", rows: Any, read: ReadOptions) -> pl.DataFrame:
     frame = pl.concat([batch.typed for batch in batches], how="diagonal")
     predicted = np.vstack([batch.predicted for batch in batches])
     predict = predictor(fitted.stack, fitted.layout, Runner(all_cores()))
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         found = contributions(
             predict, frame, fitted.details.background, fitted.layout.names, predicted
         )

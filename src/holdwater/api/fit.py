@@ -1,7 +1,7 @@
 """`fit`: split, train, score on sealed rows, and let the final model learn from them all."""
 
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -9,21 +9,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from holdwater.api.candidates import bind_candidates
 from holdwater.api.explaining import diagnose
 from holdwater.api.fitted import Fitted, kept_options, out_of_fold_table
 from holdwater.api.model import Model
-from holdwater.api.options import SHARED, Options, parse_options, with_recipe
-from holdwater.api.rows import listed_columns, load_rows, main_table
+from holdwater.api.options import SHARED, parse_options, with_recipe
+from holdwater.api.preparing import prepare
 from holdwater.api.running import provenance, running, tell
-from holdwater.api.study import Study, make_study
+from holdwater.api.study import Study
 from holdwater.api.summarising import summarise, with_final_remarks
 from holdwater.api.testing import Tested, predict_sealed
-from holdwater.api.vetting import Vetted, vet
+from holdwater.api.vetting import Vetted
 from holdwater.checks.shared_rows import SeenRows, row_hashes
 from holdwater.data.memory import machine_memory
 from holdwater.data.parquet import parquet_parts, scan_file
-from holdwater.data.table import Table
 from holdwater.data.writing import check_output
 from holdwater.engine.cluster import Cluster
 from holdwater.engine.runner import Runner
@@ -32,9 +30,6 @@ from holdwater.ensemble.refitting import refitted, with_narrower_intervals
 from holdwater.ensemble.search import build
 from holdwater.ensemble.spread import learn_spread
 from holdwater.ensemble.stack import Stack
-from holdwater.errors import HoldwaterError
-from holdwater.features.formula.parsing import target_of
-from holdwater.learners.learner import Learner
 
 # The cells, their encodings and a fold's copy of those.
 WORKING_BYTES_PER_CELL = 48
@@ -96,43 +91,6 @@ def _too_large(data: Any, cluster: Cluster) -> int:
     scans = [scan_file(part) for part in parts]
     cells = sum(len(s.collect_schema()) * s.select(pl.len()).collect().item() for s in scans)
     return cells if cells * WORKING_BYTES_PER_CELL > min(machine_memory(), cluster.memory) else 0
-
-
-def prepare(
-    data: Any, options: Options, runner: Runner, audited: bool = True
-) -> tuple[Vetted, Design]:
-    table, target = main_table(data, options)
-    target = named_target(table, target, (options.layers or [{}])[0])
-    return prepare_table(table, target, options, runner, audited)
-
-
-def named_target(table: Table, given: str | None, learners: Mapping[str, Learner]) -> str:
-    """The given target, or else the first formula's."""
-    if given is not None:
-        return given
-    for learner in learners.values():
-        if learner.algorithm == "formula":
-            return target_of(learner.name, table.frame.columns)
-    raise HoldwaterError("Say which column to predict, with target (--target).")
-
-
-def prepare_table(
-    table: Table,
-    target: str,
-    options: Options,
-    runner: Runner,
-    audited: bool = True,
-    withheld: Collection[str] = (),
-) -> tuple[Vetted, Design]:
-    rows = load_rows(table, target, options)
-    rows = replace(rows, withheld=rows.withheld.union(withheld))
-    if options.threshold is not None and rows.goal.classes != 2:
-        raise HoldwaterError("threshold applies to a target with two classes.")
-    candidates = bind_candidates(options, rows)
-    study = make_study(rows, options, runner, literal=candidates.literal)
-    vetted = vet(study, listed_columns(options.trust, table), candidates, audited)
-    design = Design(rows.scorer, candidates.layers, None, options.threshold)
-    return replace(vetted, min_count=options.min_count), design
 
 
 def scored_stack(

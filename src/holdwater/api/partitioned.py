@@ -10,10 +10,11 @@ import numpy as np
 from holdwater.api.cuts import parse_cut
 from holdwater.api.describing import describe_split
 from holdwater.api.evaluating import evaluate
-from holdwater.api.fit import complete, prepare
+from holdwater.api.fit import complete
 from holdwater.api.fitted import Fitted
 from holdwater.api.model import Model
 from holdwater.api.options import Options, parse_options
+from holdwater.api.preparing import prepare
 from holdwater.api.streamed import Sieve, numbered_batches, sample_of
 from holdwater.data.table import Table
 from holdwater.data.task import check_scorable, read_weights

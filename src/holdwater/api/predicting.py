@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -64,10 +65,14 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """Even for a few rows, since the last digit depends on how many threads share a sum."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
 def _predict(fitted: Fitted, inputs: Inputs, candidate: str | None) -> np.ndarray:
     try:
-        # Even for a few rows, since the last digit depends on how many threads share a sum.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             return predict_in_parallel(fitted.stack, inputs, Runner(all_cores()), candidate)
     except HoldwaterError:
         raise

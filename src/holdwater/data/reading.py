@@ -26,13 +26,13 @@ from holdwater.errors import HoldwaterError, did_you_mean
 __all__ = ["ReadOptions", "Table", "parquet_parts", "read_batches", "read_table"]
 
 _DETECT = ReadOptions()
-_DAMAGE = (
+_DAMAGE: tuple[Any, ...] = (
     EOFError,
     NotImplementedError,
     UnicodeError,
     zipfile.BadZipFile,
     zlib.error,
-    isal_zlib.error,
+    isal_zlib.IsalError,
     pl.exceptions.PanicException,
     pl.exceptions.PolarsError,
 )
