@@ -14,8 +14,7 @@ import numpy as np
 from holdwater.data.limits import (
     MOST_MODEL_BYTES,
     MOST_MODEL_ENTRIES,
-    MOST_UNPACKED_BYTES,
-    MOST_UNPACKED_RATIO,
+    most_unpacked_bytes,
 )
 from holdwater.errors import HoldwaterError
 from holdwater.stored import Foreign, Stored
@@ -100,9 +99,7 @@ def read_archive(
         entries = archive.infolist()
         texts = sum(entry.file_size for entry in entries if entry.filename != BLOCKS)
         size = sum(entry.file_size for entry in entries)
-        most = min(
-            MOST_MODEL_BYTES, max(MOST_UNPACKED_BYTES, MOST_UNPACKED_RATIO * path.stat().st_size)
-        )
+        most = min(MOST_MODEL_BYTES, most_unpacked_bytes(path.stat().st_size))
         if len(entries) > MOST_MODEL_ENTRIES or size > most or texts > MOST_JSON_BYTES:
             raise HoldwaterError(f"{path.name} unpacks to more than a model file may hold.")
 

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from holdwater.data import delimited, memory, sources
+from holdwater.data import delimited, limits, memory, sources
 from holdwater.data.limits import MOST_CELL_LENGTH, MOST_COLUMNS
 from holdwater.data.reading import ReadOptions, parquet_parts, read_batches, read_table
 from holdwater.errors import HoldwaterError
@@ -238,7 +238,7 @@ def test_a_table_too_large_for_memory_is_refused_but_streams(save, tmp_path, mon
 
 
 def test_a_file_that_unpacks_past_the_limit_is_refused(save, monkeypatch):
-    monkeypatch.setattr(sources, "MOST_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr(limits, "MOST_UNPACKED_BYTES", 2**20)
     monkeypatch.setattr(sources, "_UNPACKED_IN_MEMORY", 2**10)
     text = b"a,b\n" + b"0,0\n" * 2**20
     for packed in (gzip.compress(text), zipped(**{"t.csv": text})):

@@ -14,3 +14,7 @@ MOST_FORMULA_COLUMNS = 5_000
 MOST_HORIZON = 10_000
 MOST_MODEL_BYTES = 8 * 2**30
 MOST_MODEL_ENTRIES = 200_000
+
+
+def most_unpacked_bytes(packed: int) -> int:
+    return max(MOST_UNPACKED_BYTES, MOST_UNPACKED_RATIO * packed)

@@ -13,7 +13,12 @@ from typing import IO, cast
 
 from isal import igzip
 
-from holdwater.data.limits import MOST_LINE_LENGTH, MOST_UNPACKED_BYTES, MOST_UNPACKED_RATIO
+from holdwater.data.limits import (
+    MOST_LINE_LENGTH,
+    MOST_UNPACKED_BYTES,
+    MOST_UNPACKED_RATIO,
+    most_unpacked_bytes,
+)
 from holdwater.data.memory import gigabytes
 from holdwater.errors import HoldwaterError, listed
 
@@ -77,7 +82,7 @@ def _unpacked(source: Source, stack: ExitStack) -> Source:
 
 
 def check_unpacked_size(size: int, packed: Source) -> None:
-    if size > max(MOST_UNPACKED_BYTES, MOST_UNPACKED_RATIO * packed.size):
+    if size > most_unpacked_bytes(packed.size):
         raise HoldwaterError(
             f"{packed.name} unpacks to more than {gigabytes(MOST_UNPACKED_BYTES)} and more than "
             f"{MOST_UNPACKED_RATIO} times its size, which is the limit. "
