@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from sklearn.linear_model import Ridge
 
 import holdwater as hw
 from holdwater.modelfile.file import VERSION
@@ -50,6 +51,8 @@ for name, target, layers in (
     ("regression", y, [learners, ["linear"]]),
     ("multiclass", np.digitize(y, [0.3, 0.8]), [learners[:4]]),
     ("formula", y > 0.5, [["target ~ bs(a, df=4) + poly(b, 2) + I(a^2):kind"]]),
+    ("estimator", y, [[Ridge()]]),
+    ("catboost", y > 0.5, [[hw.Learner("catboost", n_estimators=3)]]),
 ):
     options = {"time": False, "folds": 2, "test": 0.1, "report": FOLDER / "scratch.html"}
     model = hw.fit(table, target, layers=layers, **options)
@@ -57,8 +60,47 @@ for name, target, layers in (
     keep(name, model, table.head(8).hstack(predictions))
 (FOLDER / "scratch.html").unlink()
 
+# Enough dated test rows for the report to break their errors down by segment.
+longer = pl.concat([table.drop("words")] * 3).with_columns(a=random.random(3 * ROWS))
+noisy = longer["a"].to_numpy() * random.exponential(size=3 * ROWS)
+model = hw.fit(longer, noisy, time="day", test=0.4, folds=2, layers=[[learners[3]]])
+predictions = model.prediction_table(table.head(8)).select(pl.all().name.prefix("out_"))
+keep("dated", model, table.head(8).hstack(predictions))
+
 series = 10 + np.sin(np.arange(150) * np.pi / 6) + random.normal(0, 0.1, 150)
 methods = ["naive", "theta", "ets", "tsb", "linear", hw.Learner("network", hidden=8, steps=20)]
 result = hw.forecast(series, horizon=3, layers=[methods])
 expected = result.model.forecast(series).table.select(pl.col("forecast", "low").name.prefix("out_"))
 keep("forecast", result.model, expected.with_columns(history=pl.lit(series.tolist())))
+
+pretrained = hw.Learner("chronos", model="amazon/chronos-bolt-tiny")
+result = hw.forecast(series, horizon=3, layers=[[pretrained]])
+expected = result.model.forecast(series).table.select(pl.col("forecast", "low").name.prefix("out_"))
+keep("chronos", result.model, expected.with_columns(history=pl.lit(series.tolist())))
+
+# The blend keeps only the methods that it uses, so each has a file to itself.
+DAYS, AHEAD = 120, 4
+days = np.datetime64("2021-03-01") + np.arange(DAYS + AHEAD)
+shops = pl.concat(
+    pl.DataFrame({"day": days, "offer": random.integers(2, size=len(days)) * 1.0})
+    .with_columns(shop=pl.lit(shop), size=pl.lit(size), visitors=random.poisson(40, len(days)))
+    .with_columns(units=3 * pl.col("offer") + pl.Series(random.poisson(size, len(days))))
+    for shop, size in (("north", 1), ("south", 6), ("west", 20))
+)
+past, plan = shops.filter(pl.col("day") < days[DAYS]), shops.filter(pl.col("day") >= days[DAYS])
+past.write_parquet(FOLDER / "shops-history.parquet")
+plan.select("shop", "day", "offer").write_parquet(FOLDER / "shops-future.parquet")
+for method in (
+    "seasonal_naive",
+    "tsb",
+    "ets",
+    "linear",
+    hw.Learner("dense", epochs=2),
+    hw.Learner("network", hidden=8, steps=20),
+    hw.Learner("lightgbm", n_estimators=4),
+):
+    given = {"future": FOLDER / "shops-future.parquet"}
+    result = hw.forecast(past, "units", horizon=AHEAD, id="shop", layers=[[method]], **given)
+    expected = result.model.forecast(past, **given).table
+    name = f"shops-{getattr(method, 'name', method)}"
+    keep(name, result.model, expected.select(pl.col("forecast", "low").name.prefix("out_")))

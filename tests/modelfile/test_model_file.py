@@ -23,6 +23,8 @@ from tables import QUICK, TREES, table
 import holdwater as hw
 from holdwater import archive
 
+TINY_CHRONOS = hw.Learner("chronos", model="amazon/chronos-bolt-tiny")
+
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
@@ -175,9 +177,18 @@ def test_refit_repeats_the_recipe_on_new_data(tmp_path):
     "path", sorted(Path(__file__).with_name("released").glob("*.hw")), ids=lambda path: path.stem
 )
 def test_files_of_released_formats_still_open(path, tmp_path):
+    for extra in {"chronos", "catboost"} & set(path.stem.split("-")):
+        pytest.importorskip(extra)
+    if "chronos" in path.stem:
+        hw.forecast([1, 2] * 20, horizon=1, layers=[[TINY_CHRONOS]])  # Fetches the weights.
     expected, model = pl.read_parquet(path.with_suffix(".parquet")), hw.load(path)
     if isinstance(model, hw.Model):
         got = model.prediction_table(expected.select(pl.exclude("^out_.*$")))
+    elif "shops" in path.stem:
+        history, future = (
+            path.with_name(f"shops-{part}.parquet") for part in ("history", "future")
+        )
+        got = model.forecast(history, future).table
     else:
         got = model.forecast(expected["history"][0].to_numpy()).table
     for name in (name for name in expected.columns if name.startswith("out_")):
