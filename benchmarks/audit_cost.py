@@ -8,9 +8,9 @@ import sys
 import time
 
 import holdwater as hw
-from holdwater.api.options import parse_options
-from holdwater.api.preparing import prepare
-from holdwater.api.running import running
+from holdwater.options.parsing import parse_options
+from holdwater.runs import running
+from holdwater.tabular.prepare import prepare
 
 logging.disable()
 data, target = sys.argv[1:]

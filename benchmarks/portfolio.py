@@ -22,15 +22,15 @@ import pandas as pd
 from real_tables import cleaned, specs
 
 import holdwater as hw
-from holdwater.api.options import parse_options
-from holdwater.api.preparing import prepare
-from holdwater.data.reading import read_table
 from holdwater.engine.job import Job
 from holdwater.engine.runner import start_runner
 from holdwater.ensemble import portfolio
-from holdwater.ensemble.bench import Bench, scored_rows
-from holdwater.ensemble.blend import Mixer, blended
+from holdwater.ensemble.blend import Blender, blended
 from holdwater.ensemble.calibration import calibrate
+from holdwater.ensemble.cross_validation import CrossValidation, scored_rows
+from holdwater.io.reading import read_table
+from holdwater.options.parsing import parse_options
+from holdwater.tabular.prepare import prepare
 
 
 def prepared(spec, args, runner):
@@ -39,11 +39,11 @@ def prepared(spec, args, runner):
     given |= {"target": spec["target"], "task": spec["kind"]}
     share = 0.2 if spec["time"] else 1 / 3
     train, _, held = hw.split(cleaned(spec), test=share, valid=0, seed=args.seed, **given)
-    vetted, held = prepare(train, parse_options(given), runner)[0], read_table(held)
-    (layout, whole), rows = vetted.whole, vetted.study.rows
+    screened, held = prepare(train, parse_options(given), runner)[0], read_table(held)
+    (layout, whole), rows = screened.whole, screened.study.rows
     inputs = layout.inputs(rows.schema.apply(held).frame)
     truth = rows.target.read(held)[0]
-    return vetted.main[1], vetted.study.split.main.folds, whole, inputs, truth, rows.scorer
+    return screened.main[1], screened.study.split.main.folds, whole, inputs, truth, rows.scorer
 
 
 def built_in(data):
@@ -72,34 +72,39 @@ def train(args):
             for name in ["baseline", *names]:
                 if (folder / f"{name}.npz").exists():
                     continue
-                start, bench, learner = (
+                start, validation, learner = (
                     time.process_time(),
-                    Bench(data, folds),
+                    CrossValidation(data, folds),
                     learner_called(name, data),
                 )
-                bench.run({name: learner}, runner)
-                if bench.skipped:
-                    print(spec["name"], bench.skipped)
+                validation.run({name: learner}, runner)
+                if validation.skipped:
+                    print(spec["name"], validation.skipped)
                     continue
-                refit = runner.run(whole, [Job(learner, found=bench.candidates[name].found)])[0]
+                refit = runner.run(whole, [Job(learner, found=validation.candidates[name].found)])[
+                    0
+                ]
                 held = refit.member.predict(inputs)
                 seconds = time.process_time() - start
                 np.savez(
-                    folder / f"{name}.npz", oof=bench.out_of_fold(name), held=held, seconds=seconds
+                    folder / f"{name}.npz",
+                    oof=validation.out_of_fold(name),
+                    held=held,
+                    seconds=seconds,
                 )
 
 
 def portfolio_result(folder, table, names):
     data, folds, _, _, truth, scorer = table
-    names = names if data.goal.classes else [*names, "baseline"]
+    names = names if data.objective.classes else [*names, "baseline"]
     if not all((folder / f"{name}.npz").exists() for name in names):
         return np.nan, np.nan
     stored = {name: np.load(folder / f"{name}.npz") for name in names}
     oof, held = ({name: each[part] for name, each in stored.items()} for part in ("oof", "held"))
     rows = scored_rows(folds)
-    weights = Mixer.of(data, oof, rows).weights()
+    weights = Blender.of(data, oof, rows).weights()
     predicted = blended(held, weights)
-    if data.goal.classes:
+    if data.objective.classes:
         units = len(np.unique(data.rule.members[rows]))
         line = calibrate(
             blended(oof, weights)[rows], data.outputs[rows], data.importance[rows], units

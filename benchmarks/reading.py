@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from holdwater.data.reading import read_table
-from holdwater.data.schema import Schema, infer_schema
+from holdwater.io.reading import read_table
+from holdwater.schema.schema import Schema, infer_schema
 
 
 def best_seconds(work: Callable[[], object], repeats: int) -> tuple[float, float]:

@@ -10,9 +10,9 @@ import polars as pl
 from sklearn.linear_model import Ridge
 
 import holdwater as hw
-from holdwater.modelfile.file import VERSION
+from holdwater.persistence.archive import VERSION
 
-FOLDER = Path(__file__).parents[1] / "tests" / "modelfile" / "released"
+FOLDER = Path(__file__).parents[1] / "tests" / "persistence" / "released"
 ROWS = 600
 SMALL = {
     "linear": {"numbers": "pieces"},

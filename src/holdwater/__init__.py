@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from holdwater.api.fit import fit as fit
     from holdwater.api.forecast import forecast as forecast
     from holdwater.api.forecast import windows as windows
-    from holdwater.api.loading import load as load
-    from holdwater.api.model import Model as Model
+    from holdwater.api.load import load as load
     from holdwater.api.split import split as split
     from holdwater.learners.learner import Learner as Learner
+    from holdwater.results.model import Model as Model
     from holdwater.scoring.metrics import Metric as Metric
 
 __version__ = "0.1.0"
@@ -30,8 +30,8 @@ _HOMES = {
     "fit": "api.fit",
     "forecast": "api.forecast",
     "windows": "api.forecast",
-    "load": "api.loading",
-    "Model": "api.model",
+    "load": "api.load",
+    "Model": "results.model",
     "split": "api.split",
     "Learner": "learners.learner",
     "Metric": "scoring.metrics",

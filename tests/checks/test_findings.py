@@ -61,7 +61,7 @@ def test_a_panel_defaults_to_groups_and_names_the_other_question():
 
 
 @pytest.mark.parametrize("with_ids", [False, True])
-def test_s8_a_file_pasted_under_itself_scores_the_same(with_ids):
+def test_a_file_pasted_under_itself_scores_the_same(with_ids):
     frame = table(400, noise=1.5).with_row_index("id") if with_ids else table(400, noise=1.5)
     layers = [[hw.Learner("knn", n_neighbors=2, weights="distance")]]
     once, twice = (hw.fit(each, "y", layers=layers) for each in (frame, pl.concat([frame, frame])))
@@ -158,7 +158,7 @@ def test_a_small_test_set_and_a_memorising_model():
     assert (found["small-test"].severity, found["overfit-gap"].severity) == ("doubt", "note")
 
 
-def test_s10_evaluate_notices_training_rows_and_drift(tmp_path):
+def test_evaluate_notices_training_rows_and_drift(tmp_path):
     frame = table()
     hw.fit(frame, "y", layers=QUICK, out=tmp_path / "m.hw")
     model, fresh = hw.load(tmp_path / "m.hw"), table(seed=1)

@@ -90,7 +90,7 @@ def test_bad_input_exits_with_2_and_one_message(arguments, said, capsys):
     assert pl.read_csv("t.csv").equals(before)
 
 
-def test_c10_a_name_cannot_steer_the_terminal(capsys):
+def test_a_name_cannot_steer_the_terminal(capsys):
     table(task="binary").rename({"y": "\x1b[2J[bold]y"}).write_csv("t.csv")
     assert run(["fit", "t.csv", "--target", "\x1b[2J[bold]y", "--layer", "linear"]) == 0
     printed = capsys.readouterr()

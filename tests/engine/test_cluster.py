@@ -8,8 +8,9 @@ import pytest
 from tables import TREES, dated, grouped, outputs, table
 
 import holdwater as hw
-from holdwater.api import fit, streamed
+from holdwater.api import fit
 from holdwater.engine.cluster import Cluster
+from holdwater.tabular.distributed import sampling
 
 distributed = pytest.importorskip("distributed")
 
@@ -73,7 +74,7 @@ def test_a_table_too_large_is_trained_across_workers(
     options = {"layers": [[TREES]], **options}
     whole = hw.fit(tmp_path, "y", **options)
     monkeypatch.setattr(fit, "machine_memory", lambda: 1_000)
-    monkeypatch.setattr(streamed, "SAMPLE_CELLS", 30_000)
+    monkeypatch.setattr(sampling, "SAMPLE_CELLS", 30_000)
     model = hw.fit(tmp_path, "y", dask=client, **options)
     assert sum(model.split.rows.values()) == 12_000
     assert 800 < model.test_score.rows < 1_600

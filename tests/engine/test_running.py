@@ -13,7 +13,7 @@ from tables import TREES, table
 
 import holdwater as hw
 from holdwater.engine import runner
-from holdwater.series import fitting
+from holdwater.series.backtest import fitting
 
 LAYERS = "lightgbm,extra_trees,mlp"
 
@@ -94,7 +94,7 @@ def test_a_killed_run_resumes_to_the_same_model(tmp_path, trained):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGINT to send")
-def test_r4_ctrl_c_stops_and_leaves_the_old_file(tmp_path):
+def test_ctrl_c_stops_and_leaves_the_old_file(tmp_path):
     (tmp_path / "m.hw").write_text("old")
     # So many folds that the run is far from its end when the signal comes.
     with start_fit(tmp_path, "--test", "0.2", "--folds", "10", "--repeats", "20") as process:

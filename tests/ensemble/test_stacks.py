@@ -25,11 +25,12 @@ from tables import QUICK, TASKS, TREES, dated, grouped, outputs, table
 import holdwater as hw
 from holdwater.engine.runner import Runner
 from holdwater.ensemble import portfolio, search
-from holdwater.ensemble.build import Design
+from holdwater.ensemble.build import StackSpec
 from holdwater.ensemble.search import build, layer_wins
 from holdwater.features.inputs import Inputs
-from holdwater.features.training import Goal, Training
+from holdwater.features.training import Training
 from holdwater.scoring.metrics import scorer_for
+from holdwater.scoring.objective import Objective
 from holdwater.splitting.rule import Rule
 
 NUMBERS = ["a", "b", "idle"]
@@ -55,7 +56,7 @@ def test_three_layers_under_every_split(task, split):
     assert gain.low < gain.value < gain.high
 
 
-def test_k1_upper_layers_train_on_the_rows_that_have_predictions():
+def test_upper_layers_train_on_the_rows_that_have_predictions():
     model = hw.fit(
         dated(), "y", time="day", layers=[["linear", "knn", TREES], {"top": "linear"}], test=0
     )
@@ -81,7 +82,7 @@ def test_later_rows_never_change_an_earlier_out_of_fold_prediction(layers):
     assert not before.equals(after)
 
 
-def test_k2_every_layer_follows_the_fold_column():
+def test_every_layer_follows_the_fold_column():
     frame = table(240).select(*NUMBERS, "y", part=pl.int_range(240) // 60)
     tree, folds = DecisionTreeRegressor(max_depth=3, random_state=0), PredefinedSplit(frame["part"])
     layers = [{"tree": tree, "knn": KNeighborsRegressor()}, {"top": Ridge()}]
@@ -132,7 +133,7 @@ def test_a_pipeline_can_ask_for_the_raw_frame():
 
 
 def plain_training(x, y):
-    return Training(Inputs.of(x), y, None, Rule(len(y), y), Goal())
+    return Training(Inputs.of(x), y, None, Rule(len(y), y), Objective())
 
 
 class FoldReader(RegressorMixin, BaseEstimator):
@@ -146,29 +147,29 @@ class FoldReader(RegressorMixin, BaseEstimator):
         return np.full(len(X), self.mean_)
 
 
-def test_k3_a_layer_that_only_validates_better_is_not_kept():
+def test_a_layer_that_only_validates_better_is_not_kept():
     random, scorer = np.random.default_rng(0), scorer_for("rmse", "regression")
     x, y = random.normal(size=(1_120, 2)), random.normal(size=1_120)
     data = plain_training(x[:120], y[:120])
     first = {"mean": hw.Learner(FoldReader()), "line": hw.Learner("linear")}
     layers = (first, {"forest": hw.Learner("forest", n_estimators=10, max_features=1.0)})
     # With a fold per row, the training mean gives each row's own target away.
-    built = build(data, data.rule.folds(120, 0), Design(scorer, layers), Runner(2))
+    built = build(data, data.rule.folds(120, 0), StackSpec(scorer, layers), Runner(2))
     validation = {name: scorer(y[:120], each) for name, each in built.predictions.items()}
     test = {n: scorer(y[120:], built.stack.predict(Inputs.of(x[120:]), n)) for n in validation}
     assert validation["forest"] < 0.5 * validation["line"]
     assert test["forest"] > test["line"]
-    assert not layer_wins(data, layers, Design(scorer), Runner(2))
+    assert not layer_wins(data, layers, StackSpec(scorer), Runner(2))
 
 
 def test_a_layer_that_truly_helps_is_kept():
     x = np.random.default_rng(0).normal(size=(800, 2))
     layers = ({"line": hw.Learner("linear")}, {"trees": TREES})
-    design = Design(scorer_for("rmse", "regression"))
+    design = StackSpec(scorer_for("rmse", "regression"))
     assert layer_wins(plain_training(x, np.tanh(3 * x.sum(axis=1))), layers, design, Runner(2))
 
 
-def test_k5_weights_reach_the_score_and_zero_is_a_dropped_row():
+def test_weights_reach_the_score_and_zero_is_a_dropped_row():
     frame, held = (table(300, seed=seed).to_pandas() for seed in (0, 1))
     for each in (frame, held):
         each["w"] = np.random.default_rng(2).integers(4, size=300)
@@ -194,7 +195,7 @@ class Broken(RegressorMixin, BaseEstimator):
         return np.full(len(X), np.nan)
 
 
-def test_k6_a_failing_learner_is_named_and_the_rest_go_on():
+def test_a_failing_learner_is_named_and_the_rest_go_on():
     broken = {"raises": Broken(), "blank": Broken("nan")}
     model = hw.fit(table(), "y", layers=[{**broken, "linear": "linear"}], test=0.2)
     assert model.summary.winner == "linear"

@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn import metrics
 
 import holdwater as hw
-from holdwater.explain.held import Held, binned_means
+from holdwater.explain.holdout_predictions import HoldoutPredictions, binned_means
 from holdwater.explain.ranking import Ranking
 from holdwater.splitting.rule import Rule
 
@@ -94,7 +94,9 @@ def test_a_segments_interval_is_students_and_counts_a_group_once():
     expected = stats.ttest_1samp(values, 0).confidence_interval()
     for copies in (1, 4):
         rows, count = np.tile(np.arange(30), copies), 30 * copies
-        held = Held(pl.DataFrame(), rows, rows, np.ones(count), Rule(count, group=rows), rows)
+        held = HoldoutPredictions(
+            pl.DataFrame(), rows, rows, np.ones(count), Rule(count, group=rows), rows
+        )
         found = binned_means(["all"], np.zeros(count, dtype=int), values[rows], held)[0]
         assert (found.low, found.high) == pytest.approx(tuple(expected))
 

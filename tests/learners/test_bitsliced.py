@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from holdwater.learners import bitsliced
 from holdwater.learners.lightgbm import trees_text
-from holdwater.learners.lightgbm_text import read_trees
+from holdwater.learners.trees import bitsliced
+from holdwater.learners.trees.lightgbm_text import read_trees
 
 
 def rows(count, random, levels, missing):

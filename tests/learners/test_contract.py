@@ -12,8 +12,9 @@ from tables import TASKS, outputs, table
 import holdwater as hw
 from holdwater.engine.job import Job, run_job
 from holdwater.features.inputs import Inputs
-from holdwater.features.training import Goal, Training
+from holdwater.features.training import Training
 from holdwater.learners.learner import NAMES
+from holdwater.scoring.objective import Objective
 from holdwater.splitting.rule import Rule
 
 SMALLER = {"forest": 30, "extra_trees": 20, "catboost": 40}
@@ -48,7 +49,7 @@ def test_contract(name, task, tmp_path):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_k5_weights_reach_every_learner(name):
+def test_weights_reach_every_learner(name):
     x = np.tile(np.linspace(0, 1, 100), 2)
     frame = pl.DataFrame({"x": x, "y": np.repeat([0.0, 10.0], 100), "w": np.repeat([1, 99], 100)})
     options = {"weight": "w", "task": "regression", "test": 0, "folds": 2, "group": False}
@@ -62,7 +63,7 @@ def training(classes=0):
     x = random.normal(size=(700, 4))
     y = x @ [1, -1, 0.5, 0] + random.normal(size=700)
     y = np.digitize(y, np.linspace(-1, 1, classes + 1)[1:-1]) if classes else y
-    return Training(Inputs.of(x), y, None, Rule(700, y), Goal(classes)), x, y
+    return Training(Inputs.of(x), y, None, Rule(700, y), Objective(classes)), x, y
 
 
 @pytest.mark.parametrize(

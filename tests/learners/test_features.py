@@ -11,7 +11,7 @@ import holdwater as hw
 from holdwater.features.means import HashIndex
 
 
-def test_s2_a_category_with_hundreds_of_levels_teaches_nothing():
+def test_a_category_with_hundreds_of_levels_teaches_nothing():
     random = np.random.default_rng(0)
     frame = pl.DataFrame(
         {"level": [f"l{n}" for n in random.integers(400, size=2_400)], "x": random.random(2_400)}
@@ -22,7 +22,7 @@ def test_s2_a_category_with_hundreds_of_levels_teaches_nothing():
     assert "no better than the baseline" in codes(model)["no-gain"].message
 
 
-def test_s2_two_thousand_noise_columns_teach_nothing():
+def test_two_thousand_noise_columns_teach_nothing():
     random = np.random.default_rng(1)
     model = hw.fit(random.normal(size=(200, 2_000)), random.integers(2, size=200), folds=2)
     assert model.leaderboard["validation"].max() < 0.6
@@ -77,7 +77,7 @@ def model():
     return hw.fit(table(300), "y", test=0.2, folds=2)
 
 
-def test_c1_columns_are_matched_by_name(model):
+def test_columns_are_matched_by_name(model):
     rows = table(20, seed=1)
     shuffled = rows.select("colour", "idle", "b", "a", extra=pl.lit(1))
     assert np.array_equal(model.predict(rows), model.predict(shuffled))
@@ -85,7 +85,7 @@ def test_c1_columns_are_matched_by_name(model):
         model.predict(rows.drop("b"))
 
 
-def test_c2_a_row_is_predicted_alike_in_any_company(model, caplog):
+def test_a_row_is_predicted_alike_in_any_company(model, caplog):
     rows = table(4_000, seed=1)
     rows[0, "colour"], rows[0, "b"], rows[1, "colour"] = "violet", None, " RED"
     together = model.predict(rows)
@@ -95,7 +95,7 @@ def test_c2_a_row_is_predicted_alike_in_any_company(model, caplog):
     assert model.predict(rows[:0]).shape == (0,)
 
 
-def test_c3_odd_and_repeated_names(tmp_path):
+def test_odd_and_repeated_names(tmp_path):
     names = {"a": 'size [m²], "net": é', "b": "^b.*$", "colour": "*", "y": "y{0}"}
     frame = dated(200).rename(names).rename({"day": "^d$"})
     model = hw.fit(frame, "y{0}", test=0.2, folds=2)
@@ -107,7 +107,7 @@ def test_c3_odd_and_repeated_names(tmp_path):
     assert any("'a'" in note for note in notes)
 
 
-def test_c4_awkward_columns():
+def test_awkward_columns():
     frame = table(200, "binary").to_pandas()
     frame["almost"] = [None] + [1.0] * 199
     frame["far"] = np.where(frame["a"] > 1, np.inf, frame["idle"] * 1e200)
@@ -121,7 +121,7 @@ def test_c4_awkward_columns():
     assert np.isfinite(outputs(hw.fit(enums, "y", layers=[[TREES]], test=0), enums)).all()
 
 
-def test_c5_the_task_is_inferred():
+def test_the_task_is_inferred():
     frame, options = table(300), {"layers": QUICK, "test": 0}
     counts = frame.with_columns(y=pl.int_range(300) % 101)
     assert hw.fit(counts, "y", **options).task == "regression"
@@ -136,7 +136,7 @@ def test_c5_the_task_is_inferred():
     ("labels", "positive"),
     [(["sick"] * 20 + ["well"] * 80, "sick"), ([1] * 30_000 + [0] * 2_000, 1)],
 )
-def test_c6_the_positive_class(labels, positive):
+def test_the_positive_class(labels, positive):
     x = np.random.default_rng(0).normal(size=len(labels)) + (np.array(labels) == positive)
     model = hw.fit({"x": x, "y": labels}, "y", layers=QUICK, test=0)
     assert f"The positive class is {positive!r}" in str(model)
@@ -146,7 +146,7 @@ def test_c6_the_positive_class(labels, positive):
 
 
 @pytest.mark.parametrize(("metric", "bad"), [("rmsle", -1.0), ("mape", 0.0)])
-def test_c9_a_metric_refuses_rows_that_it_cannot_score(metric, bad):
+def test_a_metric_refuses_rows_that_it_cannot_score(metric, bad):
     frame = table(50).with_columns(pl.col("y").exp())
     frame[[3, 9], "y"] = bad
     with pytest.raises(hw.HoldwaterError, match="rows 4, 10"):

@@ -26,7 +26,7 @@ def browser():
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_c10_a_report_is_quiet_offline_and_keeps_names_as_text(browser, reports, hostile, kind):
+def test_a_report_is_quiet_offline_and_keeps_names_as_text(browser, reports, hostile, kind):
     page, events, requests = browser.new_page(offline=True), [], []
     for event in ("console", "pageerror", "dialog"):
         page.on(event, lambda happened: events.append(str(happened)))

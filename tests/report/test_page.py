@@ -38,7 +38,7 @@ def table(rows):
 
 
 @pytest.mark.parametrize("kind", HEADINGS)
-def test_c10_each_report_has_its_parts_and_no_markup_from_the_data(reports, hostile, kind):
+def test_each_report_has_its_parts_and_no_markup_from_the_data(reports, hostile, kind):
     page = read(reports[kind])
     assert set(SHARED + HEADINGS[kind]) <= set(re.findall(r"<h[23]>(.*?)</h[23]>", page))
     assert hostile in unescape(page)

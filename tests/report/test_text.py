@@ -24,7 +24,7 @@ def test_wide_characters_keep_a_table_aligned():
     assert lines[1:] == ["  東京     1", "  Oslo    22"]
 
 
-def test_c10_a_summary_fits_80_columns_and_steers_no_terminal_or_notebook():
+def test_a_summary_fits_80_columns_and_steers_no_terminal_or_notebook():
     random, name = np.random.default_rng(0), "\x1b[31m<script>" + "long " * 20 + "name"
     x = random.normal(size=200)
     table = {"x": x, name: x + random.normal(size=200)}

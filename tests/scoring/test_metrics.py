@@ -8,7 +8,7 @@ from tables import QUICK, table
 
 import holdwater as hw
 from holdwater.scoring.comparison import Standings
-from holdwater.scoring.intervals import Judge, half_width
+from holdwater.scoring.intervals import Evaluator, half_width
 from holdwater.scoring.metrics import scorer_for
 from holdwater.splitting.rule import Rule
 
@@ -66,16 +66,18 @@ def test_metrics_agree_with_scikit_learn(task, name, weighted):
 
 def test_the_jackknife_of_a_mean_is_the_t_interval():
     errors = np.random.default_rng(0).uniform(1, 2, 40)
-    judge = Judge(scorer_for("mae", "regression"), errors, None, Rule(40).units())
+    evaluator = Evaluator(scorer_for("mae", "regression"), errors, None, Rule(40).units())
     expected = stats.t.ppf(0.975, 39) * stats.sem(errors)
-    assert half_width(judge.jackknife(np.zeros(40))[1]) == pytest.approx(expected)
+    assert half_width(evaluator.jackknife(np.zeros(40))[1]) == pytest.approx(expected)
 
 
 def test_an_interval_resamples_groups_and_not_their_rows():
     group = np.repeat(np.arange(20), 50)
     errors = np.random.default_rng(0).uniform(1, 3, 20)[group]
     by_rows, by_groups = (
-        Judge(scorer_for("mae", "regression"), errors, None, rule.units()).score(np.zeros(1_000))
+        Evaluator(scorer_for("mae", "regression"), errors, None, rule.units()).score(
+            np.zeros(1_000)
+        )
         for rule in (Rule(1_000), Rule(1_000, group=group))
     )
     assert (by_groups.unit, by_groups.units) == ("groups", 20)
@@ -86,9 +88,11 @@ def test_the_best_of_many_guesses_is_not_flattered():
     raw, fair = [], []
     for seed in range(12):
         random = np.random.default_rng(seed)
-        judge = Judge(scorer_for("auc", "binary"), np.arange(100) % 2, None, Rule(100).units())
+        evaluator = Evaluator(
+            scorer_for("auc", "binary"), np.arange(100) % 2, None, Rule(100).units()
+        )
         standings = Standings.of(
-            judge, [judge.jackknife(random.random((100, 1))) for _ in range(12)]
+            evaluator, [evaluator.jackknife(random.random((100, 1))) for _ in range(12)]
         )
         raw.append(standings.values.max())
         fair.append(standings.unflattered().value)

@@ -24,7 +24,7 @@ def seasonal(count, steps, seed=0):
 
 
 @pytest.mark.parametrize("layers", [None, [["dense", "tsb", "knn"]]])
-def test_t1_values_after_an_origin_do_not_reach_its_forecast(layers):
+def test_values_after_an_origin_do_not_reach_its_forecast(layers):
     table = panel(seasonal(3, 90)).with_columns(
         price=np.random.default_rng(1).normal(size=270), offer=np.arange(270) % 5 == 0
     )
@@ -41,7 +41,7 @@ def test_t1_values_after_an_origin_do_not_reach_its_forecast(layers):
     assert not first["forecast"].equals(second["forecast"])
 
 
-def test_t2_lags_follow_time_and_not_row_position():
+def test_lags_follow_time_and_not_row_position():
     days = pl.date_range(date(2024, 1, 1), date(2024, 3, 10), eager=True)
     table = pl.DataFrame({"day": days, "y": days.dt.weekday().cast(float)})
     table = table.filter(pl.col("day") != date(2024, 3, 9)).sample(fraction=1, shuffle=True, seed=0)
@@ -52,14 +52,14 @@ def test_t2_lags_follow_time_and_not_row_position():
     assert (targets == inputs % 7 + 1).all()
 
 
-def test_t2_a_repeated_date_is_named_and_refused():
+def test_a_repeated_date_is_named_and_refused():
     days = [*pl.date_range(date(2024, 1, 1), date(2024, 1, 20), eager=True), date(2024, 1, 5)]
     with pytest.raises(hw.HoldwaterError, match=r"repeats.*2024-01-05"):
         hw.forecast({"day": days, "y": range(21)}, "y", horizon=2)
 
 
 @pytest.mark.parametrize("as_text", [False, True])
-def test_t3_hours_across_a_change_of_the_clocks(as_text):
+def test_hours_across_a_change_of_the_clocks(as_text):
     times = pd.date_range("2024-10-10", "2024-10-29", freq="h", tz="Europe/Paris")
     table = pd.DataFrame({"at": times.astype(str) if as_text else times, "y": range(len(times))})
     result = hw.forecast(table[::-1], "y", horizon=3, layers=[["ets"]])
@@ -72,13 +72,13 @@ def test_t3_hours_across_a_change_of_the_clocks(as_text):
 @pytest.mark.parametrize(
     "freq", ["MS", "ME", "B", "BME", "BMS", "QS", "QE", "YS", "YE", "W-WED", "28D", "D", "15min"]
 )
-def test_t4_future_dates_continue_the_pattern(freq):
+def test_future_dates_continue_the_pattern(freq):
     times = pd.date_range("2001-03-01", periods=55, freq=freq)
     result = hw.forecast(pd.Series(np.arange(41.0), times[:41]), horizon=14, layers=[["naive"]])
     assert result.table["time"].to_list() == list(times[41:])
 
 
-def test_t5_fibonacci_numbers_continue_exactly():
+def test_fibonacci_numbers_continue_exactly():
     numbers = [1, 1]
     while len(numbers) < 25:
         numbers.append(sum(numbers[-2:]))
@@ -90,14 +90,14 @@ def test_t5_fibonacci_numbers_continue_exactly():
         )
 
 
-def test_t6_a_future_covariate_that_lacks_steps_is_named():
+def test_a_future_covariate_that_lacks_steps_is_named():
     table = panel(seasonal(2, 60)).with_columns(offer=np.arange(120) % 3)
     ahead = {"id": [0, 0, 1], "time": [60, 61, 60], "offer": [1, 0, 1]}
     with pytest.raises(hw.HoldwaterError, match=r"'offer'.*1 step.*61 of the series '1'"):
         hw.forecast(table, "y", horizon=2, future=ahead)
 
 
-def test_t6_a_covariate_with_no_future_is_only_a_lag():
+def test_a_covariate_with_no_future_is_only_a_lag():
     noise = np.random.default_rng(0).normal(size=301)
     options = {"horizon": 1, "lags": 3, "layers": [["linear"]], "metric": "mae"}
     copy = hw.forecast({"y": noise, "x": noise + 1}, "y", **options)
@@ -108,14 +108,14 @@ def test_t6_a_covariate_with_no_future_is_only_a_lag():
 
 
 @pytest.mark.parametrize(("steps", "slope"), [(30, 2.0), (200, -0.1)])
-def test_t7_a_straight_line_has_an_interval_of_nearly_no_width(steps, slope):
+def test_a_straight_line_has_an_interval_of_nearly_no_width(steps, slope):
     line = 500 + slope * np.arange(steps + 6)
     table = hw.forecast(line[:steps], horizon=6).table
     assert table["forecast"].to_numpy() == pytest.approx(line[steps:], abs=1e-3)
     assert (table["high"] - table["low"]).max() < 1e-3
 
 
-def test_t8_awkward_series_among_a_hundred():
+def test_awkward_series_among_a_hundred():
     series = list(seasonal(100, 50))
     series[0], series[1] = np.full(50, 7.0), [3, 1, 2]
     series[2], series[3][20] = np.arange(50) % 11 == 0, np.inf

@@ -12,8 +12,8 @@ from statsmodels.tsa.forecasting.theta import ThetaModel
 from statsmodels.tsa.holtwinters import Holt
 
 import holdwater as hw
-from holdwater.series.lagged import shuffled
-from holdwater.series.smoothing import holt
+from holdwater.series.models.lagged import shuffled
+from holdwater.series.models.smoothing import holt
 
 RANDOM = np.random.default_rng(0)
 WAVE = 50 + 10 * np.sin(np.arange(300) / 4) + RANDOM.normal(size=300)

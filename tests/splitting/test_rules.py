@@ -7,7 +7,8 @@ from tables import QUICK, codes, dated, grouped, outputs, table
 
 import holdwater as hw
 from holdwater.features.inputs import Inputs
-from holdwater.features.training import Goal, Training
+from holdwater.features.training import Training
+from holdwater.scoring.objective import Objective
 from holdwater.splitting.plan import Request, plan_split
 from holdwater.splitting.rule import Rule
 from holdwater.splitting.values import Fold
@@ -15,7 +16,7 @@ from holdwater.splitting.values import Fold
 
 def every_fold(rule, split):
     """The test sets, the folds, and each fold's inner splits, as rows of the table."""
-    data = Training(Inputs.of(np.zeros((rule.rows, 1))), rule.target, None, rule, Goal())
+    data = Training(Inputs.of(np.zeros((rule.rows, 1))), rule.target, None, rule, Objective())
     for trial in (split.main, *split.outer):
         if len(trial.test):
             yield Fold(trial.train, trial.test)
@@ -36,7 +37,7 @@ def every_fold(rule, split):
     valid=st.sampled_from([None, 0.2]),
     seed=st.integers(0, 99),
 )
-def test_s1_s3_s4_one_rule_governs_every_split(rows, timed, by_group, gap, test, valid, seed):
+def test_one_rule_governs_every_split(rows, timed, by_group, gap, test, valid, seed):
     random = np.random.default_rng(seed)
     time = random.integers(80, size=rows).astype(float) if timed else None
     group = random.integers(90, size=rows) if by_group else None
@@ -55,7 +56,7 @@ def test_s1_s3_s4_one_rule_governs_every_split(rows, timed, by_group, gap, test,
             assert time[fold.train].max() + gap < time[fold.scored].min()
 
 
-def test_s1_the_reported_sets_add_up():
+def test_the_reported_sets_add_up():
     frame = dated().with_columns(who=pl.int_range(600) % 70)
     model = hw.fit(frame, "y", time="day", group="who", gap="3d", test=0.2, layers=QUICK)
     assert model.split.kind == "time+group"
@@ -70,7 +71,7 @@ def test_a_numeric_target_is_stratified():
 
 
 @pytest.mark.parametrize("task", ["regression", "binary"])
-def test_s5_test_rows_cannot_reach_the_model(task):
+def test_test_rows_cannot_reach_the_model(task):
     frame = dated(500, task).with_columns(shade=pl.int_range(500).mod(30).cast(str) + "x")
     late = frame["day"].cast(str) >= "2020-04-05"
     other = dated(500, task, seed=9).with_columns(shade=pl.lit("new"))
@@ -84,7 +85,7 @@ def test_s5_test_rows_cannot_reach_the_model(task):
     assert models[0].out_of_fold.equals(models[1].out_of_fold)
 
 
-def test_s6_a_lone_class_stays_in_training_and_keeps_its_column():
+def test_a_lone_class_stays_in_training_and_keeps_its_column():
     frame = table(150, "multiclass")
     frame[7, "y"], frame[8, "y"], frame[9, "y"] = "alone", "pair", "pair"
     model = hw.fit(frame, "y", test=0.3, layers=[["linear", "forest", "xgboost", "lightgbm"]])
@@ -94,14 +95,14 @@ def test_s6_a_lone_class_stays_in_training_and_keeps_its_column():
     assert not model.summary.skipped
 
 
-def test_s7_few_groups_give_fewer_folds_or_a_refusal():
+def test_few_groups_give_fewer_folds_or_a_refusal():
     model = hw.fit(grouped(4, 20), "y", group="who", folds=10, test=0, layers=QUICK)
     assert model.split.folds == 4
     with pytest.raises(hw.HoldwaterError, match="20 rows in 1 group"):
         hw.fit(grouped(1, 20), "y", group="who")
 
 
-def test_s9_a_sorted_file_with_row_numbers():
+def test_a_sorted_file_with_row_numbers():
     frame = table(300, "binary").sort("y").with_row_index("n")
     model = hw.fit(frame, "y", test=0, layers=QUICK)
     assert model.summary.columns["n"] == "ignored"
@@ -110,7 +111,7 @@ def test_s9_a_sorted_file_with_row_numbers():
     assert model.verdict == "holds"
 
 
-def test_s11_a_test_file_without_labels_points_to_predict(tmp_path):
+def test_a_test_file_without_labels_points_to_predict(tmp_path):
     table().drop("y").write_csv(tmp_path / "new.csv")
     with pytest.raises(hw.HoldwaterError, match="use predict"):
         hw.fit(table(), "y", test=str(tmp_path / "new.csv"))

@@ -1,1 +1,1 @@
-"""The public functions and result objects."""
+"""The public functions: typed signatures and docstrings."""

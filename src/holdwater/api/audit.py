@@ -5,18 +5,19 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
-from holdwater.api.describing import describe_split
 from holdwater.api.fit import FIT_OPTIONS
-from holdwater.api.options import parse_options, with_recipe
-from holdwater.api.preparing import prepare
-from holdwater.api.running import provenance, running, tell
-from holdwater.api.vetting import check_held_rows
-from holdwater.data.writing import check_output
 from holdwater.errors import HoldwaterError
 from holdwater.findings import Finding, verdict_of, worst_first
+from holdwater.io.writing import check_output
+from holdwater.messages import tell
+from holdwater.options.parsing import parse_options, with_recipe
 from holdwater.report.terminal import audit_text
 from holdwater.report.text import Printed, plain
+from holdwater.runs import provenance, running
 from holdwater.summary import AuditSummary, SplitSummary
+from holdwater.tabular.describe_split import describe_split
+from holdwater.tabular.prepare import prepare
+from holdwater.tabular.screening import check_held_rows
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,21 +56,21 @@ def audit(data: Any, target: Any = None, **options: Any) -> Audit:
         raise HoldwaterError("Say which column is to be predicted, with target (--target).")
     check_output(options.get("report"), data, parsed.test, parsed.valid, options.get("recipe"))
     with running(parsed) as runner:
-        vetted = prepare(data, parsed, runner)[0]
-        findings, checked = check_held_rows(vetted)
-    rows = vetted.study.rows
+        screened = prepare(data, parsed, runner)[0]
+        findings, checked = check_held_rows(screened)
+    rows = screened.study.rows
     assert rows.target is not None
-    tell(vetted.notes)
+    tell(screened.notes)
     summary = AuditSummary(
         source=rows.name,
         rows=len(rows.y),
         task=rows.target.task,
         target=rows.target.name,
-        columns=vetted.column_types,
-        split=describe_split(vetted.study),
+        columns=screened.column_types,
+        split=describe_split(screened.study),
         findings=worst_first(findings),
         checked=tuple(checked),
-        notes=vetted.notes,
+        notes=screened.notes,
         provenance=provenance("audit", rows.name, given, rows.frame, started),
     )
     result = Audit(summary)

@@ -8,28 +8,29 @@ from typing import Any
 
 import numpy as np
 
-from holdwater.api.comparison import Comparison
-from holdwater.api.contest import Contest, judge_contest
 from holdwater.api.fit import complete
-from holdwater.api.model import Model
-from holdwater.api.options import SHARED, Options, parse_options, with_recipe
-from holdwater.api.preparing import named_target, prepare_table
-from holdwater.api.recipe import parse_candidates
-from holdwater.api.rows import main_table
-from holdwater.api.running import provenance, running, tell
-from holdwater.api.vetting import Vetted
-from holdwater.data.names import find_column
-from holdwater.data.writing import check_output
 from holdwater.engine.job import OUT_OF_TIME
 from holdwater.engine.runner import Runner
-from holdwater.ensemble.bench import Bench
-from holdwater.ensemble.build import Design
+from holdwater.ensemble.build import StackSpec
+from holdwater.ensemble.cross_validation import CrossValidation
 from holdwater.ensemble.layers import run_in_turn
 from holdwater.ensemble.stack import BASELINE_NAME
 from holdwater.errors import HoldwaterError, did_you_mean
-from holdwater.learners.inference import ERROR_KINDS
+from holdwater.formula.inference import ERROR_KINDS
+from holdwater.io.column_names import find_column
+from holdwater.io.writing import check_output
 from holdwater.learners.learner import Learner
 from holdwater.learners.member import BASELINE
+from holdwater.messages import tell
+from holdwater.options.parsing import SHARED, Options, parse_options, with_recipe
+from holdwater.options.recipe import parse_candidates
+from holdwater.results.comparison import Comparison
+from holdwater.results.model import Model
+from holdwater.runs import provenance, running
+from holdwater.tabular.compare.ranking import ValidatedCandidates, rank_candidates
+from holdwater.tabular.prepare import named_target, prepare_table
+from holdwater.tabular.screening import Screened
+from holdwater.tabular.task import main_table
 
 COMPARE_OPTIONS = (*(key for key in SHARED if key != "layers"), "candidates", "se", "report")
 OUTSIDE = "column:"
@@ -52,28 +53,30 @@ def compare(data: Any, candidates: Any = None, target: Any = None, **options: An
     check_output(given.get("report"), data, parsed.test, parsed.valid, options.get("recipe"))
     with running(parsed) as runner:
         field = _enter(data, entrants, given, parsed, runner)
-        bench = Bench(field.vetted.main[1], field.vetted.study.split.main.folds)
-        run_in_turn(bench, field.learners, runner.share(0.7))
-        for name, why in bench.skipped.items():
+        validation = CrossValidation(field.screened.main[1], field.screened.study.split.main.folds)
+        run_in_turn(validation, field.learners, runner.share(0.7))
+        for name, why in validation.skipped.items():
             if field.learners[name].algorithm == "formula" and why != OUT_OF_TIME:
                 raise HoldwaterError(f"Cannot fit {name!r}: {why.partition(': ')[2]}")
-        bench.run({BASELINE_NAME: BASELINE}, runner.here())
-        contest = Contest(field.vetted, field.design, list(entrants), bench, field.outside)
-        rows = field.vetted.study.rows
+        validation.run({BASELINE_NAME: BASELINE}, runner.here())
+        validated = ValidatedCandidates(
+            field.screened, field.spec, list(entrants), validation, field.outside
+        )
+        rows = field.screened.study.rows
         made = provenance("compare", rows.name, given, rows.frame, started)
-        facts = judge_contest(contest, made, parsed.train_on_all, runner)
+        facts = rank_candidates(validated, made, parsed.train_on_all, runner)
     facts = replace(facts, provenance=replace(made, seconds=time.monotonic() - started))
     tell(facts.notes, facts.findings)
-    result = Comparison(facts, partial(_models, contest, given, parsed))
+    result = Comparison(facts, partial(_models, validated, given, parsed))
     if given.get("report"):
         result.report(given["report"])
     return result
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
-    vetted: Vetted
-    design: Design
+class Candidates:
+    screened: Screened
+    spec: StackSpec
     learners: Mapping[str, Learner]
     # Predictions made elsewhere, for every usable row.
     outside: dict[str, np.ndarray]
@@ -85,7 +88,7 @@ def _enter(
     given: Mapping[str, Any],
     options: Options,
     runner: Runner,
-) -> Field:
+) -> Candidates:
     se = str(given["se"]).lower() if "se" in given else None
     if se not in (None, *ERROR_KINDS):
         raise HoldwaterError(f"se cannot be {se!r}. {did_you_mean(se, ERROR_KINDS)}")
@@ -109,33 +112,35 @@ def _enter(
         repeats=options.repeats
         or (1 if options.folds or size > 20_000 else 2 if size > 2_000 else 4),
     )
-    vetted, design = prepare_table(table, target, options, runner, withheld=tuple(columns.values()))
-    if se == "cluster" and "group" not in vetted.study.rule.kind:
+    screened, spec = prepare_table(table, target, options, runner, withheld=tuple(columns.values()))
+    if se == "cluster" and "group" not in screened.study.rule.kind:
         raise HoldwaterError("Clustered errors need to know the clusters. Name them with group.")
-    assert design.layers is not None
-    outside = {name: _outside(vetted, column) for name, column in columns.items()}
-    return Field(vetted, design, design.layers[0], outside)
+    assert spec.layers is not None
+    outside = {name: _outside(screened, column) for name, column in columns.items()}
+    return Candidates(screened, spec, spec.layers[0], outside)
 
 
-def _outside(vetted: Vetted, column: str) -> np.ndarray:
-    rows = vetted.study.rows
-    if rows.schema[column].kind != "number" or rows.goal.classes > 2:
+def _outside(screened: Screened, column: str) -> np.ndarray:
+    rows = screened.study.rows
+    if rows.schema[column].kind != "number" or rows.objective.classes > 2:
         raise HoldwaterError(
             f"{column!r} must hold predicted numbers, or probabilities of the positive one of two "
             "classes."
         )
     values = rows.frame[column].to_numpy()[:, None]
-    if rows.goal.classes and ((values < 0) | (values > 1)).any():
+    if rows.objective.classes and ((values < 0) | (values > 1)).any():
         raise HoldwaterError(f"{column!r} must hold probabilities, from 0 to 1.")
     return values
 
 
-def _models(contest: Contest, given: Mapping[str, Any], options: Options) -> list[Model | None]:
+def _models(
+    validated: ValidatedCandidates, given: Mapping[str, Any], options: Options
+) -> list[Model | None]:
     given = {key: value for key, value in given.items() if key != "report"}
     with running(replace(options, time_limit=None, dask=None)) as runner:
         return [
-            complete(*contest.for_model(name, runner), [], given, runner, time.monotonic())
-            if name in contest.trained
+            complete(*validated.for_model(name, runner), [], given, runner, time.monotonic())
+            if name in validated.trained
             else None
-            for name in contest.names
+            for name in validated.names
         ]

@@ -8,8 +8,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from holdwater.api.fit import fit_as_given
-from holdwater.data.reading import read_table
 from holdwater.errors import HoldwaterError
+from holdwater.io.reading import read_table
 
 EXTRAS = {"sample_weight": "weight", "groups": "group"}
 

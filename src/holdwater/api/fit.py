@@ -9,27 +9,28 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from holdwater.api.explaining import diagnose
-from holdwater.api.fitted import Fitted, kept_options, out_of_fold_table
-from holdwater.api.model import Model
-from holdwater.api.options import SHARED, parse_options, with_recipe
-from holdwater.api.preparing import prepare
-from holdwater.api.running import provenance, running, tell
-from holdwater.api.study import Study
-from holdwater.api.summarising import summarise, with_final_remarks
-from holdwater.api.testing import Tested, predict_sealed
-from holdwater.api.vetting import Vetted
-from holdwater.checks.shared_rows import SeenRows, row_hashes
-from holdwater.data.memory import machine_memory
-from holdwater.data.parquet import parquet_parts, scan_file
-from holdwater.data.writing import check_output
+from holdwater.checks.split.shared_rows import SeenRows, row_hashes
 from holdwater.engine.cluster import Cluster
 from holdwater.engine.runner import Runner
-from holdwater.ensemble.build import Built, Design
+from holdwater.ensemble.build import StackSpec, ValidatedStack
+from holdwater.ensemble.conformal import learn_conformal
 from holdwater.ensemble.refitting import refitted, with_narrower_intervals
 from holdwater.ensemble.search import build
-from holdwater.ensemble.spread import learn_spread
 from holdwater.ensemble.stack import Stack
+from holdwater.io.memory import machine_memory
+from holdwater.io.parquet import parquet_parts, scan_file
+from holdwater.io.writing import check_output
+from holdwater.messages import tell
+from holdwater.options.parsing import SHARED, parse_options, with_recipe
+from holdwater.results.model import Model
+from holdwater.runs import provenance, running
+from holdwater.tabular.choose_split import SplitTask
+from holdwater.tabular.explain import diagnose
+from holdwater.tabular.fitted import Fitted, kept_options, out_of_fold_table
+from holdwater.tabular.holdout import Holdout, predict_holdout
+from holdwater.tabular.prepare import prepare
+from holdwater.tabular.screening import Screened
+from holdwater.tabular.summarise import summarise, with_final_remarks
 
 # The cells, their encodings and a fold's copy of those.
 WORKING_BYTES_PER_CELL = 48
@@ -65,17 +66,17 @@ def fit_as_given(
     check_output(given.get("report"), *inputs, given.get("out"))
     with running(options) as runner:
         if runner.cluster and (cells := _too_large(data, runner.cluster)):
-            from holdwater.api.partitioned import fit_partitioned
+            from holdwater.tabular.distributed.boosting import fit_partitioned
 
             model = fit_partitioned(data, cells, given, runner, started)
         else:
-            vetted, design = prepare(data, options, runner, audited)
-            design = replace(design, weights=weights)
-            tests = _nested_tests(vetted, design, runner)
+            screened, spec = prepare(data, options, runner, audited)
+            spec = replace(spec, weights=weights)
+            tests = _nested_tests(screened, spec, runner)
             # The rest is for the refits, of which a dated model needs two.
-            share = runner.share(0.62 if vetted.study.rule.time is None else 0.5)
-            built = build(vetted.main[1], vetted.study.split.main.folds, design, share)
-            model = complete(vetted, built, tests, given, runner, started)
+            share = runner.share(0.62 if screened.study.rule.time is None else 0.5)
+            built = build(screened.main[1], screened.study.split.main.folds, spec, share)
+            model = complete(screened, built, tests, given, runner, started)
     if audited:
         tell(model.summary.notes, model.summary.findings)
     if given.get("out"):
@@ -94,46 +95,48 @@ def _too_large(data: Any, cluster: Cluster) -> int:
 
 
 def scored_stack(
-    vetted: Vetted, built: Built, stack: Stack, on_all: bool, runner: Runner
+    screened: Screened, built: ValidatedStack, stack: Stack, on_all: bool, runner: Runner
 ) -> tuple[Stack, list[str]]:
     """The model of the training rows: the fold models, where their mean will do."""
-    split = vetted.study.split
+    split = screened.study.split
     if not len(split.main.test) and (on_all or split.one_validation_set):
         return stack, []
-    return _latest(vetted, built, stack, runner)
+    return _latest(screened, built, stack, runner)
 
 
-def _latest(vetted: Vetted, built: Built, stack: Stack, runner: Runner) -> tuple[Stack, list[str]]:
+def _latest(
+    screened: Screened, built: ValidatedStack, stack: Stack, runner: Runner
+) -> tuple[Stack, list[str]]:
     """Refits a dated model, a formula (it is one equation), and where rows are scarce."""
     literal = any(slot.learner.algorithm == "formula" for slot in stack.layers[0].values())
-    if built.data.rule.time is None and not literal and not vetted.study.split.outer:
+    if built.data.rule.time is None and not literal and not screened.study.split.outer:
         return stack, []
     return refitted(built, stack, built.data, runner)
 
 
 def complete(
-    vetted: Vetted,
-    built: Built,
-    tests: list[Tested],
+    screened: Screened,
+    built: ValidatedStack,
+    tests: list[Holdout],
     given: Mapping[str, Any],
     runner: Runner,
     started: float,
 ) -> Model:
     """Steps three and four: score the finished stack, then refit it on every row."""
-    study, (layout, data) = vetted.study, vetted.main
+    study, (layout, data) = screened.study, screened.main
     stack, on_all = built.stack, given.get("train_on_all", True)
-    if not data.goal.classes:
+    if not data.objective.classes:
         stack = replace(
-            stack, spread=learn_spread(data, *_out_of_fold(study, built, tests), runner)
+            stack, conformal=learn_conformal(data, *_out_of_fold(study, built, tests), runner)
         )
-    stack, late = scored_stack(vetted, built, stack, on_all, runner.share(0.4 if on_all else 0.8))
+    stack, late = scored_stack(screened, built, stack, on_all, runner.share(0.4 if on_all else 0.8))
     if len(study.split.main.test):
-        tests = [predict_sealed(vetted, stack, layout, study.split.main.test, runner)]
+        tests = [predict_holdout(screened, stack, layout, study.split.main.test, runner)]
     made = provenance("fit", study.rows.name, given, study.rows.frame, started)
-    summary = summarise(vetted, built, tests, made, runner)
-    details = diagnose(vetted, built, tests, runner, costly=bool(given.get("report")))
+    summary = summarise(screened, built, tests, made, runner)
+    details = diagnose(screened, built, tests, runner, costly=bool(given.get("report")))
     if on_all:
-        layout, data = vetted.whole
+        layout, data = screened.whole
         stack, late = refitted(built, stack, data, runner.share(0.95), final=True)
         if not late:
             stack = with_narrower_intervals(built, stack, summary.winning_entry, len(data))
@@ -152,28 +155,30 @@ def complete(
         summary=summary,
         options=kept_options(given),
         seen=SeenRows.of(hashes, data.rule.members if data.rule.copies else None),
-        profile=vetted.profile,
+        profile=screened.profile,
         details=details,
     )
-    return Model(fitted, built.design.scorer, out_of_fold_table(study, built))
+    return Model(fitted, built.spec.scorer, out_of_fold_table(study, built))
 
 
-def _out_of_fold(study: Study, built: Built, nested: list[Tested]) -> tuple[np.ndarray, np.ndarray]:
+def _out_of_fold(
+    study: SplitTask, built: ValidatedStack, nested: list[Holdout]
+) -> tuple[np.ndarray, np.ndarray]:
     """Rows and their predictions. The outer folds' models, if any, are likest to the final one."""
     if not nested:
         return built.judged, built.predictions[built.winner][built.judged]
     rows = np.concatenate([test.rows for test in nested])
-    predicted = built.data.goal.working(np.vstack([test.predicted for test in nested]))
+    predicted = built.data.objective.working(np.vstack([test.predicted for test in nested]))
     return np.searchsorted(study.split.main.train, np.sort(rows)), predicted[np.argsort(rows)]
 
 
-def _nested_tests(vetted: Vetted, design: Design, runner: Runner) -> list[Tested]:
+def _nested_tests(screened: Screened, spec: StackSpec, runner: Runner) -> list[Holdout]:
     """The whole of step two, choices included, once per outer fold."""
-    tests, outer = [], vetted.study.split.outer
+    tests, outer = [], screened.study.split.outer
     for done, trial in enumerate(outer):
-        own, layout = runner.share(1 / (len(outer) - done + 2)), vetted.layout(trial.train)
-        data = vetted.training(trial.train, layout)
-        built = build(data, trial.folds, design, own.share(0.8))
-        stack = _latest(vetted, built, built.stack, own)[0]
-        tests.append(predict_sealed(vetted, stack, layout, trial.test, runner))
+        own, layout = runner.share(1 / (len(outer) - done + 2)), screened.layout(trial.train)
+        data = screened.training(trial.train, layout)
+        built = build(data, trial.folds, spec, own.share(0.8))
+        stack = _latest(screened, built, built.stack, own)[0]
+        tests.append(predict_holdout(screened, stack, layout, trial.test, runner))
     return tests

@@ -9,26 +9,28 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from holdwater.api import forecast_options as reading
-from holdwater.api.forecast_model import FittedForecast, Forecast, check_outputs, lagged_member
-from holdwater.api.options import MOST_FOLDS, Options, parse_options, whole, with_recipe
-from holdwater.api.running import provenance, running, tell
 from holdwater.errors import HoldwaterError
 from holdwater.findings import worst_first
-from holdwater.series import describing
-from holdwater.series.backtest import Backtest, final_spread, run_backtest
-from holdwater.series.contract import Lesson
-from holdwater.series.describing import Tested
-from holdwater.series.judging import Exam
-from holdwater.series.lagged import Lagged
-from holdwater.series.methods import portfolio, zero_shares
-from holdwater.series.metrics import metric_for
-from holdwater.series.plan import plan_stages
-from holdwater.series.reading import History
-from holdwater.series.seasons import find_seasons
+from holdwater.messages import tell
+from holdwater.options.parsing import MOST_FOLDS, Options, parse_options, whole, with_recipe
+from holdwater.results.forecast import Forecast, ForecastModel, check_outputs
+from holdwater.runs import provenance, running
+from holdwater.series import options as reading
+from holdwater.series.backtest import result as describing
+from holdwater.series.backtest.evaluation import BacktestFold
+from holdwater.series.backtest.metrics import metric_for
+from holdwater.series.backtest.origins import plan_stages
+from holdwater.series.backtest.result import BacktestResult
+from holdwater.series.backtest.run import Backtest, final_spread, run_backtest
+from holdwater.series.data.reading import History
+from holdwater.series.data.seasons import find_seasons
+from holdwater.series.fitted import FittedForecast, lagged_member
+from holdwater.series.models.contract import FitInput
+from holdwater.series.models.lagged import Lagged
+from holdwater.series.models.methods import portfolio, zero_shares
+from holdwater.series.models.windows import complete_windows, usual_lags
 from holdwater.series.summary import MOST_DRAWN, MOST_POINTS, ForecastSummary
 from holdwater.series.tables import forecast_table
-from holdwater.series.windows import complete_windows, usual_lags
 from holdwater.summary import Provenance
 
 # Under a time limit, scoring and writing get this many times as long as reading took.
@@ -53,15 +55,15 @@ def forecast(
     with running(parsed) as runner:
         began = time.monotonic()
         history = reading.history_of(data, given, parsed)
-        history, lesson, valid, test = _prepare(history, given, parsed, bounds)
-        learners = learners or portfolio(lesson)
+        history, fit_input, valid, test = _prepare(history, given, parsed, bounds)
+        learners = learners or portfolio(fit_input)
         if runner.until is not None:
             drawing = 1.0 * sum(bool(given.get(each)) for each in ("plot", "report"))
             spare = AFTERWARDS * (time.monotonic() - began) + began - started + drawing + 0.1
             runner = replace(runner, until=runner.until - spare)
-        run = run_backtest(learners, lesson, valid, test, parsed.train_on_all, runner)
+        run = run_backtest(learners, fit_input, valid, test, parsed.train_on_all, runner)
     spread = final_spread(run, valid, test)
-    tested = Tested(run, valid, test, bounds.level) if test else None
+    tested = BacktestResult(run, valid, test, bounds.level) if test else None
     table = forecast_table(history, run.blend("final"), spread, bounds.level, bounds.quantiles)
     content = [history.panel.values, history.panel.first]
     made = provenance("forecast", history.source, given, content, started)
@@ -72,7 +74,7 @@ def forecast(
         history.layout, run.members, run.weights, spread, bounds.quantiles, keys, summary
     )
     tell(summary.notes, summary.findings)
-    return Forecast(model.opened(), history, table, tested).written(given)
+    return Forecast(ForecastModel(model), history, table, tested).written(given)
 
 
 def windows(
@@ -98,7 +100,7 @@ def windows(
 
 def _prepare(
     history: History, given: Mapping[str, Any], options: Options, bounds: reading.Bounds
-) -> tuple[History, Lesson, Exam, Exam | None]:
+) -> tuple[History, FitInput, BacktestFold, BacktestFold | None]:
     """Whatever is decided from the values is decided from those before the test."""
     layout, panel = history.layout, history.panel
     folds = whole("folds", given.get("folds"), 1, MOST_FOLDS)
@@ -115,7 +117,7 @@ def _prepare(
         )
     mostly_zero = np.mean(zero_shares(panel, before) > 0.5) > 0.5
     metric = metric_for(options.metric or ("rmsse" if mostly_zero else "mase"))
-    exams = [Exam(panel, stage, metric, bounds.scored) for stage in (valid, test) if stage]
+    exams = [BacktestFold(panel, stage, metric, bounds.scored) for stage in (valid, test) if stage]
     kind = exams[0].kind
     if (kind.name == "mape" and (panel.values == 0).any()) or (
         kind.name == "rmsle" and (panel.values < 0).any()
@@ -125,15 +127,17 @@ def _prepare(
             f"in {layout.target!r}. Use mase, wape or rmse."
         )
     lags = reading.lags_of(given) or usual_lags(panel)
-    lesson = Lesson(panel, valid.cut, lags, kind.loss in ("absolute", "relative"), options.seed)
-    return replace(history, panel=panel), lesson, exams[0], exams[1] if test else None
+    fit_input = FitInput(
+        panel, valid.cut, lags, kind.loss in ("absolute", "relative"), options.seed
+    )
+    return replace(history, panel=panel), fit_input, exams[0], exams[1] if test else None
 
 
 def _summarise(
     history: History,
     run: Backtest,
-    valid: Exam,
-    tested: Tested | None,
+    valid: BacktestFold,
+    tested: BacktestResult | None,
     table: pl.DataFrame,
     level: float,
     made: Provenance,
@@ -170,7 +174,7 @@ def _summarise(
         frequency=layout.grid.name,
         seasons=panel.seasons,
         horizon=panel.horizon,
-        lags=run.lesson.lags,
+        lags=run.fit_input.lags,
         covariates={each.name: each.role for each in layout.covariates},
         metric=valid.kind.name,
         greater_is_better=valid.kind.greater_is_better,

@@ -9,18 +9,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from holdwater.api.cuts import Second, parse_cut
-from holdwater.api.describing import describe_split
 from holdwater.api.fit import FIT_OPTIONS
-from holdwater.api.options import parse_options, with_recipe
-from holdwater.api.rows import load_rows, main_table
-from holdwater.api.running import running, tell
-from holdwater.api.study import make_study
-from holdwater.data.schema import Schema
-from holdwater.data.table import Table
-from holdwater.data.writing import check_output, write_table
 from holdwater.errors import HoldwaterError
+from holdwater.io.table import Table
+from holdwater.io.writing import check_output, write_table
+from holdwater.messages import tell
+from holdwater.options.holdout_spec import SecondTable, parse_cut
+from holdwater.options.parsing import parse_options, with_recipe
+from holdwater.runs import running
+from holdwater.schema.schema import Schema
 from holdwater.summary import SplitSummary
+from holdwater.tabular.choose_split import choose_split
+from holdwater.tabular.describe_split import describe_split
+from holdwater.tabular.task import load_task, main_table
 
 USUAL_VALID = 0.2
 
@@ -46,12 +47,12 @@ def split(data: Any, target: Any = None, **options: Any) -> tuple[pl.DataFrame, 
 def divide(data: Any, asked: Mapping[str, Any]) -> Parts:
     given = with_recipe(asked, FIT_OPTIONS)
     options = replace(parse_options({"valid": USUAL_VALID, **given}), layers=None, folds=None)
-    if any(isinstance(parse_cut(name, given.get(name)), Second) for name in ("test", "valid")):
+    if any(isinstance(parse_cut(name, given.get(name)), SecondTable) for name in ("test", "valid")):
         raise HoldwaterError("split divides one table. To check two, use audit with test.")
     with running(options) as runner:
         table, target = main_table(data, options)
-        rows = load_rows(table, target, options)
-        study = make_study(rows, options, runner, nest=False)
+        rows = load_task(table, target, options)
+        study = choose_split(rows, options, runner, nest=False)
     sets = {name: rows.position[members] for name, members in study.split.sets().items()}
     sets["unused"] = np.setdiff1d(np.arange(table.frame.height), np.concatenate([*sets.values()]))
     counts = {

@@ -12,7 +12,7 @@ import click
 from holdwater import __version__
 from holdwater.cli import audit, compare, evaluate, fit, forecast, predict, refit, show, split
 from holdwater.errors import HoldwaterError
-from holdwater.report.text import printable
+from holdwater.messages import printable
 
 BAD_INPUT, INTERRUPTED = 2, 130
 COMMANDS = (fit, predict, evaluate, refit, show, compare, forecast, split, audit)

@@ -3,8 +3,8 @@ from typing import Any
 import click
 
 from holdwater.cli import shared
+from holdwater.messages import printable
 from holdwater.report.terminal import summary_text
-from holdwater.report.text import printable
 
 
 @click.command("fit")

@@ -6,7 +6,8 @@ import click
 from holdwater.cli import shared
 from holdwater.cli.shared import option
 from holdwater.errors import HoldwaterError
-from holdwater.report.text import aligned, figure, printable
+from holdwater.messages import printable
+from holdwater.report.text import aligned, figure
 
 SHOWN_ROWS = 24
 FILES = ("out", "save", "plot", "report")
@@ -66,8 +67,8 @@ def command(
 
 
 def _again(path: str, trusted: tuple[str, ...], data: str, given: dict[str, Any]) -> Any:
-    from holdwater.api.forecast_model import AGAIN_OPTIONS, ForecastModel, check_outputs
-    from holdwater.api.loading import load
+    from holdwater.api.load import load
+    from holdwater.results.forecast import AGAIN_OPTIONS, ForecastModel, check_outputs
 
     if fixed := [key for key in given if key not in AGAIN_OPTIONS]:
         name = fixed[0].replace("layers", "layer").replace("_", "-")

@@ -18,7 +18,7 @@ from holdwater.errors import HoldwaterError
 @shared.together(shared.trusted, shared.reading, shared.as_json)
 def command(model: str, data: str, trusted: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Predict new rows with a saved model."""
-    from holdwater.data.writing import check_output
+    from holdwater.io.writing import check_output
 
     check_output(options["out"], model)
     loaded, given = load_table_model(model, trusted), shared.given(options)
@@ -33,8 +33,8 @@ def command(model: str, data: str, trusted: tuple[str, ...], as_json: bool, **op
 
 
 def load_table_model(path: str, trusted: tuple[str, ...]) -> Any:
-    from holdwater.api.loading import load
-    from holdwater.api.model import Model
+    from holdwater.api.load import load
+    from holdwater.results.model import Model
 
     model = load(path, trusted)
     if not isinstance(model, Model):

@@ -10,8 +10,8 @@ def command(
     model: str, report: str | None, trusted: tuple[str, ...], as_json: bool, strict: bool
 ) -> int:
     """Print a saved model's summary, or write its report."""
-    from holdwater.api.loading import load
-    from holdwater.data.writing import check_output
+    from holdwater.api.load import load
+    from holdwater.io.writing import check_output
 
     check_output(report, model)
     loaded = load(model, trusted)

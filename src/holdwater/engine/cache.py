@@ -4,10 +4,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from holdwater.archive import read_archive, write_archive
-from holdwater.data.writing import atomic_path
 from holdwater.engine.fingerprint import fingerprint, versions
 from holdwater.errors import HoldwaterError
+from holdwater.io.writing import atomic_path
+from holdwater.persistence.archive import read_archive, write_archive
 
 
 class Cache:
@@ -36,7 +36,7 @@ class Cache:
             return
         # An estimator that cannot be saved, or a full disk, costs the entry and not the run.
         with suppress(HoldwaterError), atomic_path(path) as temporary:
-            write_archive((path.name, outcome), temporary, {"format": "holdwater-job"})
+            write_archive((path.name, outcome), temporary, "holdwater-job")
 
 
 def _own_estimator(data: bytes) -> Any:

@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from holdwater.data.memory import return_freed_memory
 from holdwater.engine.cache import Cache
 from holdwater.engine.cluster import Cluster
 from holdwater.engine.fingerprint import fingerprint
 from holdwater.engine.job import Job, Outcome, run_job
 from holdwater.features.training import Training
+from holdwater.io.memory import return_freed_memory
 from holdwater.learners.contract import Clock
 
 T = TypeVar("T")

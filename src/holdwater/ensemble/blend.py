@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from holdwater.features.training import Training
-from holdwater.scoring.formulas import chance_of_truth
+from holdwater.scoring.metric_functions import true_class_probability
 
 STEPS = 25
 MOST_ROWS = 30_000
@@ -19,7 +19,7 @@ NEAR, NEAR_WHEN_DATED = 1.35, 1.7
 
 
 @dataclass(frozen=True, eq=False)
-class Mixer:
+class Blender:
     """Candidates reduced to one number per row that averages as their predictions do.
 
     That is the error for a number, and the probability of the true class otherwise. Log loss
@@ -35,25 +35,27 @@ class Mixer:
     near: float = NEAR
 
     @classmethod
-    def of(cls, data: Training, predictions: Mapping[str, np.ndarray], rows: np.ndarray) -> "Mixer":
+    def of(
+        cls, data: Training, predictions: Mapping[str, np.ndarray], rows: np.ndarray
+    ) -> "Blender":
         for matrix in predictions.values():
             rows = rows[~np.isnan(matrix[rows, 0])]
         rows = rows[:: max(-(-len(rows) // MOST_ROWS), 1)]
         y = data.y[rows]
-        row_loss: Callable[[np.ndarray], np.ndarray] = _surprise
-        if data.goal.classes:
-            columns = [chance_of_truth(y, matrix[rows]) for matrix in predictions.values()]
+        row_loss: Callable[[np.ndarray], np.ndarray] = _log_loss
+        if data.objective.classes:
+            columns = [true_class_probability(y, matrix[rows]) for matrix in predictions.values()]
         else:
             columns = [matrix[rows, 0] - y for matrix in predictions.values()]
-            row_loss = np.abs if data.goal.absolute else np.square
+            row_loss = np.abs if data.objective.absolute else np.square
         weight = np.ones(len(rows)) if data.weight is None else data.weight[rows]
-        weight = weight / np.abs(y) if data.goal.loss == "relative" else weight
+        weight = weight / np.abs(y) if data.objective.loss == "relative" else weight
         units = len(np.unique(data.rule.members[rows]))
-        mixer = cls(tuple(predictions), np.array(columns), weight / weight.sum(), row_loss, units)
+        blender = cls(tuple(predictions), np.array(columns), weight / weight.sum(), row_loss, units)
         if data.rule.time is None:
-            return mixer
+            return blender
         # However many rows a few periods have, they say little of which model suits the next.
-        return replace(mixer, units=min(units, PRIOR_UNITS), near=NEAR_WHEN_DATED)
+        return replace(blender, units=min(units, PRIOR_UNITS), near=NEAR_WHEN_DATED)
 
     def loss(self, weights: Mapping[str, float]) -> float:
         shares = np.array([weights.get(name, 0) for name in self.names])
@@ -98,7 +100,7 @@ class Mixer:
         return {name: share / sum(kept.values()) for name, share in kept.items()}
 
 
-def _surprise(chance: np.ndarray) -> np.ndarray:
+def _log_loss(chance: np.ndarray) -> np.ndarray:
     return -np.log(np.maximum(chance, 1e-15))
 
 

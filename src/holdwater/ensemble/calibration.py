@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from holdwater.learners.links import cross_entropy, to_probabilities, to_scores
+from holdwater.scoring.links import cross_entropy, to_probabilities, to_scores
 from holdwater.stored import Stored
 
 # A gain in log likelihood that two free numbers rarely reach by luck.

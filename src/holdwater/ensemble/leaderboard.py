@@ -5,20 +5,20 @@ from dataclasses import replace
 import numpy as np
 
 from holdwater.engine.runner import Runner
-from holdwater.ensemble.build import Built
+from holdwater.ensemble.build import ValidatedStack
 from holdwater.ensemble.stack import BASELINE_NAME, BLEND
-from holdwater.scoring.intervals import Judge
+from holdwater.scoring.intervals import Evaluator
 from holdwater.summary import Entry, Gain, Score
 
 TRAINING_SCORE_ROWS = 3_000
 
 
-def rank(built: Built, runner: Runner) -> tuple[tuple[Entry, ...], Gain | None]:
+def rank(built: ValidatedStack, runner: Runner) -> tuple[tuple[Entry, ...], Gain | None]:
     """The leaderboard, top layer first, and the gain of the top over the best single member."""
-    scorer, rows, judge = built.design.scorer, built.judged, _judge(built)
+    scorer, rows, evaluator = built.spec.scorer, built.judged, _evaluator(built)
     shown = {name: _shown(built, name, each[rows]) for name, each in built.predictions.items()}
     scored = runner.here().map(
-        lambda _, each: judge.score(each), None, [*shown.values()], "Ranking"
+        lambda _, each: evaluator.score(each), None, [*shown.values()], "Ranking"
     )
     scores, train = dict(zip(shown, scored, strict=True)), _training_scores(built, runner)
     depth = {name: at for at, layer in enumerate(built.layers, 1) for name in layer.predictions}
@@ -46,32 +46,34 @@ def rank(built: Built, runner: Runner) -> tuple[tuple[Entry, ...], Gain | None]:
     return tuple(entries), versus(built, built.winner, best)[2]
 
 
-def versus(built: Built, candidate: str, rival: str) -> tuple[Score, Score, Gain]:
+def versus(built: ValidatedStack, candidate: str, rival: str) -> tuple[Score, Score, Gain]:
     rows = built.judged
     ours, theirs = (
         _shown(built, name, built.predictions[name][rows]) for name in (candidate, rival)
     )
-    return _judge(built).versus((candidate, rival), ours, theirs)
+    return _evaluator(built).versus((candidate, rival), ours, theirs)
 
 
-def _judge(built: Built) -> Judge:
-    return Judge.of(built.design.scorer, built.data, built.judged, len(built.bench.folds) > 1)
+def _evaluator(built: ValidatedStack) -> Evaluator:
+    return Evaluator.of(
+        built.spec.scorer, built.data, built.judged, len(built.validation.folds) > 1
+    )
 
 
-def _shown(built: Built, name: str, output: np.ndarray) -> np.ndarray:
+def _shown(built: ValidatedStack, name: str, output: np.ndarray) -> np.ndarray:
     """As the metric reads it. Only the winner has a calibration and a tuned threshold."""
-    if name == BASELINE_NAME and built.design.scorer.ranks:
+    if name == BASELINE_NAME and built.spec.scorer.ranks:
         output = np.broadcast_to(output[0], output.shape)
     if name != built.winner:
-        return built.data.goal.natural(output)
-    return built.stack.decision.shown_to(built.design.scorer, built.stack.finished(output))
+        return built.data.objective.natural(output)
+    return built.stack.decision.shown_to(built.spec.scorer, built.stack.finished(output))
 
 
-def _training_scores(built: Built, runner: Runner) -> dict[str, float]:
+def _training_scores(built: ValidatedStack, runner: Runner) -> dict[str, float]:
     """The last fold's models, on a sample of the rows that they were trained on."""
-    data, rows = built.data, built.bench.folds[-1].train
+    data, rows = built.data, built.validation.folds[-1].train
     rows = rows[data.rule.take(rows).sample(TRAINING_SCORE_ROWS, data.seed)]
-    last = {name: each.members[-1:] for name, each in built.bench.candidates.items()}
+    last = {name: each.members[-1:] for name, each in built.validation.candidates.items()}
     everything = replace(built.stack, layers=tuple(layer.slots for layer in built.layers))
     stack, names = everything.with_first_layer(last), [*built.predictions, BLEND]
     chunks = [data.inputs.take(part) for part in np.array_split(rows, min(2, len(rows)))]
@@ -81,7 +83,7 @@ def _training_scores(built: Built, runner: Runner) -> dict[str, float]:
         output = np.vstack([part[name] for part in parts])
         known = ~np.isnan(output[:, 0])
         shown, weight = _shown(built, name, output[known]), data.weight
-        scores[name] = built.design.scorer(
+        scores[name] = built.spec.scorer(
             data.target[rows[known]], shown, None if weight is None else weight[rows[known]]
         )
     return scores

@@ -29,7 +29,7 @@ SPREADABLE = {
 
 def _booster(data: Training) -> Learner:
     rows = len(data)
-    heavy = rows * data.goal.width > LARGE
+    heavy = rows * data.objective.width > LARGE
     booster = Learner(
         "lightgbm",
         learning_rate=0.12 if heavy else 0.08,
@@ -44,12 +44,12 @@ def _booster(data: Training) -> Learner:
     )
     if data.inputs.numbers.shape[1] > MANY_NUMBERS:
         booster = booster.but(max_bin=63)
-    if data.goal.classes <= MANY_CLASSES:
+    if data.objective.classes <= MANY_CLASSES:
         return booster
-    if data.goal.classes <= 2 * MANY_CLASSES:
+    if data.objective.classes <= 2 * MANY_CLASSES:
         return booster.but(learning_rate=0.12, refit_slower=1.0, max_bin=63)
     # Each class's tree sees few rows of it, so a few coarse splits are all that it can learn.
-    leaves = int(np.clip(rows / data.goal.classes / 20, 6, 31))
+    leaves = int(np.clip(rows / data.objective.classes / 20, 6, 31))
     return booster.but(
         learning_rate=0.2, refit_slower=1.0, num_leaves=leaves, max_bin=31, colsample_bytree=0.3
     )
@@ -67,7 +67,7 @@ def _engineered(data: Training, randomised: bool) -> Learner:
 def core(data: Training) -> dict[str, Learner]:
     """Run on every fold, quickest to a good model first."""
     dated = data.rule.time is not None
-    many = data.goal.classes > MANY_CLASSES
+    many = data.objective.classes > MANY_CLASSES
     candidates = {"lightgbm": _booster(data)}
     if not many:
         candidates["lightgbm_engineered"] = _engineered(data, dated)
@@ -82,7 +82,7 @@ def raced(data: Training) -> dict[str, Learner]:
     candidates = {"mlp": NETWORK} if "mlp" not in core(data) else {}
     if len(data) <= MEDIUM and data.rule.time is None:
         candidates["kernel"] = KERNEL
-    if len(data) <= 2 * MEDIUM and data.goal.classes:
+    if len(data) <= 2 * MEDIUM and data.objective.classes:
         candidates["extra_trees"] = EXTRA_TREES
     return candidates
 
@@ -117,7 +117,7 @@ def further(data: Training) -> dict[str, Learner]:
         # The few rows held out for early stopping often call a halt too soon.
         long = slow.but(n_estimators=1_500, learning_rate=0.04, num_leaves=8, subsample=0.6)
         bent = KERNEL.but(numbers="pieces")
-        unstopped = {"lightgbm_long": long} if data.goal.width == 1 else {}
+        unstopped = {"lightgbm_long": long} if data.objective.width == 1 else {}
         candidates = {"kernel_bent": bent} | unstopped | candidates
     return {name: each for name, each in candidates.items() if name not in raced(data)}
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from holdwater.engine.job import Job
 from holdwater.engine.runner import Runner
-from holdwater.ensemble.bench import Validated
-from holdwater.ensemble.build import Built
+from holdwater.ensemble.build import ValidatedStack
+from holdwater.ensemble.cross_validation import CandidateRun
 from holdwater.ensemble.portfolio import SEEDLESS, repeats
 from holdwater.ensemble.stack import BASELINE_NAME, Stack
 from holdwater.features.training import Training
@@ -18,13 +18,13 @@ from holdwater.summary import Entry
 
 
 def _affordable(
-    built: Built, candidates: Mapping[str, Validated], rows: int, runner: Runner
+    built: ValidatedStack, candidates: Mapping[str, CandidateRun], rows: int, runner: Runner
 ) -> dict[str, Learner]:
     """If the refits would overrun the time limit, boosters take fewer and larger steps."""
     learners = {name: each.learner for name, each in candidates.items()}
     if runner.until is None:
         return learners
-    growth = (rows / np.mean([len(fold.train) for fold in built.bench.folds])) ** 1.5
+    growth = (rows / np.mean([len(fold.train) for fold in built.validation.folds])) ** 1.5
     slower = {name: each.settings.get("refit_slower", 1) for name, each in learners.items()}
     costs = [c.seconds / len(c.outcomes) * growth * slower[n] for n, c in candidates.items()]
     needed = max([sum(costs) / runner.slots, *costs, 1e-9])
@@ -38,19 +38,19 @@ def _affordable(
 
 
 def refitted(
-    built: Built, stack: Stack, data: Training, runner: Runner, final: bool = False
+    built: ValidatedStack, stack: Stack, data: Training, runner: Runner, final: bool = False
 ) -> tuple[Stack, list[str]]:
     """The stack with its first layer trained on `data`, and the candidates that could not be."""
     same_rows = len(data) == len(built.data)
     candidates = {
-        name: built.bench.candidates[name]
+        name: built.validation.candidates[name]
         for name in sorted(stack.layers[0], key=lambda name: -built.layers[0].seconds[name])
-        if not (same_rows and built.bench.candidates[name].whole)
+        if not (same_rows and built.validation.candidates[name].whole)
     }
     seconds = None if runner.until is None else runner.remaining
     learners = _affordable(built, candidates, len(data), runner)
     work = [(n, Job(learners[n], found=c.found, seconds=seconds)) for n, c in candidates.items()]
-    seeded = final and built.design.layers is None
+    seeded = final and built.spec.layers is None
     if seeded:
         work += [
             (name, _with_seed(job, 100 + again))
@@ -88,13 +88,13 @@ def _members(
     return members
 
 
-def with_narrower_intervals(built: Built, stack: Stack, winner: Entry, rows: int) -> Stack:
+def with_narrower_intervals(built: ValidatedStack, stack: Stack, winner: Entry, rows: int) -> Stack:
     """Intervals for the refit on `rows` rows. Later rows and new groups hold other surprises."""
-    scorer = built.design.scorer
-    if stack.spread is None or built.data.rule.kind != "random" or winner.train is None:
+    scorer = built.spec.scorer
+    if stack.conformal is None or built.data.rule.kind != "random" or winner.train is None:
         return stack
     with np.errstate(all="ignore"):
         ratio = np.divide(scorer.shortfall(winner.train), scorer.shortfall(winner.validation))
     gap = 1 - np.nan_to_num(ratio, nan=1) ** (1 if scorer.name == "r2" else 2)
-    share = float(np.mean([len(fold.train) for fold in built.bench.folds])) / rows
-    return replace(stack, spread=stack.spread.after_refit(gap, share))
+    share = float(np.mean([len(fold.train) for fold in built.validation.folds])) / rows
+    return replace(stack, conformal=stack.conformal.after_refit(gap, share))

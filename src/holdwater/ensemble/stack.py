@@ -2,25 +2,26 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from holdwater.ensemble.blend import blended
 from holdwater.ensemble.calibration import Calibration
-from holdwater.ensemble.spread import Spread
+from holdwater.ensemble.conformal import Conformal
 from holdwater.errors import HoldwaterError, listed
 from holdwater.features.inputs import Inputs
-from holdwater.features.training import Goal
 from holdwater.learners.learner import Learner
 from holdwater.learners.member import Member, mean_prediction
 from holdwater.scoring.decision import Decision
-from holdwater.stored import Stored
+from holdwater.scoring.objective import Objective
+from holdwater.stored import Stored, renamed
 
 BLEND, BASELINE_NAME = "blend", "baseline"
 
 
 @dataclass(frozen=True, eq=False)
-class Slot(Stored):
+class FittedCandidate(Stored):
     """One candidate: the mean of its members, which are its fold models or its refit."""
 
     learner: Learner
@@ -32,14 +33,18 @@ class Slot(Stored):
 
 @dataclass(frozen=True, eq=False)
 class Stack(Stored):
-    goal: Goal
-    layers: tuple[dict[str, Slot], ...]
+    objective: Objective
+    layers: tuple[dict[str, FittedCandidate], ...]
     # The blend of the last layer, and of the baseline where shrinking towards it helps.
     weights: dict[str, float]
-    baseline: Slot
+    baseline: FittedCandidate
     calibration: Calibration | None = None
     decision: Decision = Decision()  # noqa: RUF009  It is frozen.
-    spread: Spread | None = None
+    conformal: Conformal | None = None
+
+    @classmethod
+    def upgraded(cls, stored: dict[str, Any], version: int) -> dict[str, Any]:
+        return renamed(stored, goal="objective", spread="conformal")
 
     @property
     def names(self) -> list[str]:
@@ -74,12 +79,12 @@ class Stack(Stored):
                 "automatic portfolio keeps what its blend uses. To keep another, list it in layers."
             )
         if not len(inputs):
-            return np.empty((0, self.goal.width))
+            return np.empty((0, self.objective.width))
         output = self.outputs(inputs, [name])[name]
-        return self.finished(output) if name == BLEND else self.goal.natural(output)
+        return self.finished(output) if name == BLEND else self.objective.natural(output)
 
     def finished(self, blend: np.ndarray) -> np.ndarray:
-        return self.calibration.apply(blend) if self.calibration else self.goal.natural(blend)
+        return self.calibration.apply(blend) if self.calibration else self.objective.natural(blend)
 
     def with_first_layer(self, members: dict[str, tuple[Member, ...]]) -> "Stack":
         first = {

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from holdwater.data.dates import local_name
-from holdwater.features.inputs import Layout
+from holdwater.features.inputs import InputLayout
+from holdwater.schema.dates import local_name
 from holdwater.stored import Stored
 
 ROWS = 20
@@ -25,7 +25,7 @@ class Background(Stored):
     categories: dict[str, tuple[str | None, ...]]
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, layout: Layout) -> "Background":
+    def of(cls, frame: pl.DataFrame, layout: InputLayout) -> "Background":
         random = np.random.default_rng(0)
         spaced = ((np.arange(ROWS) + 0.5) * frame.height / ROWS).astype(int)
         kinds, private = frame.schema, layout.texts.keys() - set(layout.framed)

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from holdwater.explain.details import Curve, Effect, Estimate
-from holdwater.explain.held import Held, sample
+from holdwater.explain.holdout_predictions import HoldoutPredictions, sample
 from holdwater.explain.swapping import MOST_COLUMNS, Predict, Swapper
 from holdwater.scoring.decision import Decision
-from holdwater.scoring.intervals import Judge
+from holdwater.scoring.intervals import Evaluator
 from holdwater.scoring.metrics import Scorer
 
 # The work is set by the table's shape and not by the clock, so that a run repeats exactly.
@@ -25,7 +25,7 @@ EFFECT_LEVELS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Witness:
+class FoldPredictor:
     """A model, and the positions of the held rows that it can speak for."""
 
     predict: Predict
@@ -34,50 +34,68 @@ class Witness:
 
 
 def permutation_importance(
-    held: Held, witnesses: Sequence[Witness], names: Sequence[str], scorer: Scorer, seed: int = 0
+    held: HoldoutPredictions,
+    fold_predictors: Sequence[FoldPredictor],
+    names: Sequence[str],
+    scorer: Scorer,
+    seed: int = 0,
 ) -> tuple[Estimate, ...]:
     """How much the score worsens with each column shuffled, the largest first."""
     random, measured = np.random.default_rng(seed), min(len(names), MOST_COLUMNS)
     most = int(np.clip(SHUFFLED_ROWS // measured, FEWEST_ROWS, MOST_ROWS))
-    parts = [each.rows[sample(len(each.rows), most // len(witnesses), seed)] for each in witnesses]
+    parts = [
+        each.rows[sample(len(each.rows), most // len(fold_predictors), seed)]
+        for each in fold_predictors
+    ]
     rows = np.concatenate(parts)
     repeats = int(np.clip(SHUFFLED_ROWS // (measured * len(rows)), 1, MOST_REPEATS))
     swappers = [
-        Swapper(witness.predict, held.take(part).frame, names)
-        for witness, part in zip(witnesses, parts, strict=True)
+        Swapper(fold_predictor.predict, held.take(part).frame, names)
+        for fold_predictor, part in zip(fold_predictors, parts, strict=True)
     ]
     columns = swappers[-1].influential(sample(len(parts[-1]), SCREENING_ROWS, seed))
     shown = []
-    for witness, swapper, part in zip(witnesses, swappers, parts, strict=True):
+    for fold_predictor, swapper, part in zip(fold_predictors, swappers, parts, strict=True):
         own, orders = np.arange(len(part)), [random.permutation(len(part)) for _ in range(repeats)]
         predicted = swapper(own, [((), own), *(([at], each) for at in columns for each in orders)])
         # A formula may be undefined for a shuffled row, which then counts as unchanged.
         predicted = np.where(np.isnan(predicted), predicted[0], predicted)
-        shown.append(np.array([witness.decision.shown_to(scorer, each) for each in predicted]))
-    judge, versions = Judge.of(scorer, held, rows, len(witnesses) > 1), np.hstack(shown)
+        shown.append(
+            np.array([fold_predictor.decision.shown_to(scorer, each) for each in predicted])
+        )
+    evaluator, versions = (
+        Evaluator.of(scorer, held, rows, len(fold_predictors) > 1),
+        np.hstack(shown),
+    )
     shuffled = np.split(versions[1:], len(columns))
-    estimates = _losses(judge, versions[0], {names[at]: shuffled.pop(0) for at in columns})
+    estimates = _losses(evaluator, versions[0], {names[at]: shuffled.pop(0) for at in columns})
     return tuple(sorted(estimates, key=lambda each: -np.nan_to_num(each.value)))
 
 
-def _losses(judge: Judge, intact: np.ndarray, shuffled: dict[str, np.ndarray]) -> list[Estimate]:
-    score, without = judge.jackknife(intact)
+def _losses(
+    evaluator: Evaluator, intact: np.ndarray, shuffled: dict[str, np.ndarray]
+) -> list[Estimate]:
+    score, without = evaluator.jackknife(intact)
     # The intervals hold for all columns at once, or one noise column in twenty would stand out.
     risk, estimates = 0.05 / len(shuffled), []
     for name, repeats in shuffled.items():
-        scores, withouts = zip(*map(judge.jackknife, repeats), strict=True)
-        loss = judge.scorer.sign * float(np.mean(score - np.array(scores))) + 0.0
-        margin = judge.margin(np.mean(without - np.array(withouts), axis=0), risk)
+        scores, withouts = zip(*map(evaluator.jackknife, repeats), strict=True)
+        loss = evaluator.scorer.sign * float(np.mean(score - np.array(scores))) + 0.0
+        margin = evaluator.margin(np.mean(without - np.array(withouts), axis=0), risk)
         estimates.append(Estimate(name, loss, loss - margin, loss + margin, len(intact)))
     return estimates
 
 
 def effects(
-    held: Held, witness: Witness, names: Sequence[str], wanted: Sequence[str], labels: Sequence[str]
+    held: HoldoutPredictions,
+    fold_predictor: FoldPredictor,
+    names: Sequence[str],
+    wanted: Sequence[str],
+    labels: Sequence[str],
 ) -> tuple[Effect, ...]:
     """Partial dependence on the first few of `wanted`: every row is given the same value."""
-    frame = held.take(witness.rows).sample(MOST_ROWS).frame
-    swapper, rows = Swapper(witness.predict, frame, names), sample(frame.height, EFFECT_ROWS)
+    frame = held.take(fold_predictor.rows).sample(MOST_ROWS).frame
+    swapper, rows = Swapper(fold_predictor.predict, frame, names), sample(frame.height, EFFECT_ROWS)
     found = []
     for name in wanted[:MOST_EFFECTS]:
         column = frame[name]

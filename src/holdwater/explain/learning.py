@@ -4,11 +4,11 @@ import numpy as np
 
 from holdwater.engine.job import Job
 from holdwater.engine.runner import Runner
-from holdwater.ensemble.build import Built
+from holdwater.ensemble.build import ValidatedStack
 from holdwater.ensemble.stack import BASELINE_NAME
 from holdwater.errors import HoldwaterError
 from holdwater.explain.details import Curve, Learning
-from holdwater.scoring.intervals import Judge
+from holdwater.scoring.intervals import Evaluator
 from holdwater.splitting.rule import Rule
 from holdwater.splitting.values import Fold
 
@@ -20,10 +20,13 @@ ENOUGH_SCORED = 2_000
 MOST_FOLDS = 5
 
 
-def learning_curve(built: Built, runner: Runner) -> Learning:
+def learning_curve(built: ValidatedStack, runner: Runner) -> Learning:
     """The best single candidate, trained on growing parts of its folds' training rows."""
     data, folds, name = built.data, _folds(built), _leader(built)
-    candidate, sizes = built.bench.candidates[name], [len(fold.train) for fold in folds.values()]
+    candidate, sizes = (
+        built.validation.candidates[name],
+        [len(fold.train) for fold in folds.values()],
+    )
     shares = [share for share in SHARES if share * min(sizes) >= FEWEST_ROWS]
     parts = [
         [Fold(f.train[_part(data.rule.take(f.train), share)], f.scored) for f in folds.values()]
@@ -44,17 +47,17 @@ def learning_curve(built: Built, runner: Runner) -> Learning:
         reason = "out of time" if any(each.cut_short for each in outcomes) else "too few rows"
         raise HoldwaterError(errors[0] if errors else reason)
     rows = np.concatenate([fold.scored for fold in folds.values()])[known]
-    judge = Judge.of(built.design.scorer, data, rows, len(folds) > 1)
-    shown = [data.goal.natural(each[known]) for each in points.values()]
-    y, low, high = np.array([(s.value, s.low, s.high) for s in map(judge.score, shown[::-1])]).T
-    gain = judge.versus(("all rows", "half of them"), shown[0], shown[1])[2]
+    evaluator = Evaluator.of(built.spec.scorer, data, rows, len(folds) > 1)
+    shown = [data.objective.natural(each[known]) for each in points.values()]
+    y, low, high = np.array([(s.value, s.low, s.high) for s in map(evaluator.score, shown[::-1])]).T
+    gain = evaluator.versus(("all rows", "half of them"), shown[0], shown[1])[2]
     return Learning(Curve(name, np.array([*points][::-1]), y, low, high), gain)
 
 
-def _folds(built: Built) -> dict[int, Fold]:
+def _folds(built: ValidatedStack) -> dict[int, Fold]:
     """The last few judged folds that share no scored row. Forward folds differ in size."""
     chosen, scored = {}, np.zeros(len(built.data), dtype=bool)
-    for at, fold in reversed(list(enumerate(built.bench.folds))):
+    for at, fold in reversed(list(enumerate(built.validation.folds))):
         if fold.judged and not scored[fold.scored].any():
             chosen[at], scored[fold.scored] = fold, True
         if len(chosen) == MOST_FOLDS or scored.sum() >= ENOUGH_SCORED:
@@ -62,14 +65,14 @@ def _folds(built: Built) -> dict[int, Fold]:
     return chosen
 
 
-def _leader(built: Built) -> str:
+def _leader(built: ValidatedStack) -> str:
     """One that learns from a capped sample would level off whatever the data held."""
-    data, rows, scorer = built.data, built.judged, built.design.scorer
+    data, rows, scorer = built.data, built.judged, built.spec.scorer
 
     def merit(name: str) -> tuple[bool, bool, float]:
-        learner = built.bench.candidates[name].learner
+        learner = built.validation.candidates[name].learner
         capped = learner.algorithm == "kernel" or bool(learner.parameters.get("sample"))
-        predicted = data.goal.natural(built.layers[0].predictions[name][rows])
+        predicted = data.objective.natural(built.layers[0].predictions[name][rows])
         score = scorer(
             data.target[rows], predicted, None if data.weight is None else data.weight[rows]
         )

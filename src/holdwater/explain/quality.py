@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from holdwater.ensemble.spread import Spread
+from holdwater.ensemble.conformal import Conformal
 from holdwater.explain.details import Confusion, Curve, Residuals
-from holdwater.explain.held import Held, quantile_bins, sample
+from holdwater.explain.holdout_predictions import HoldoutPredictions, quantile_bins, sample
 from holdwater.explain.ranking import Ranking, kept_ranks
 from holdwater.features.inputs import Inputs
-from holdwater.features.training import Goal
+from holdwater.scoring.objective import Objective
 
 MOST_POINTS = 1_000
 MOST_CLASSES = 10
@@ -17,7 +17,7 @@ MOST_RANKED_CLASSES = 6
 LEVELS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
 
-def residuals(held: Held, baseline: float) -> Residuals:
+def residuals(held: HoldoutPredictions, baseline: float) -> Residuals:
     predicted, weight = held.predicted[:, 0], held.weight
     errors = held.target - predicted
 
@@ -41,21 +41,27 @@ def residuals(held: Held, baseline: float) -> Residuals:
     )
 
 
-def levels_supported(spread: Spread) -> list[float]:
+def levels_supported(spread: Conformal) -> list[float]:
     return [level for level in LEVELS if (len(spread.ratios) + 1) * level <= len(spread.ratios)]
 
 
 def inside(
-    held: Held, inputs: Inputs, spread: Spread, goal: Goal, levels: Sequence[float]
+    held: HoldoutPredictions,
+    inputs: Inputs,
+    spread: Conformal,
+    objective: Objective,
+    levels: Sequence[float],
 ) -> np.ndarray:
     """Per row and level, whether the interval holds the actual value."""
-    centre, actual = goal.working(held.predicted), goal.working(held.target)[:, None]
+    centre, actual = objective.working(held.predicted), objective.working(held.target)[:, None]
     return np.hstack(
         [np.abs(actual - centre) <= spread.half_width(inputs, centre, level) for level in levels]
     )
 
 
-def confusion(held: Held, said: np.ndarray, usual: int, labels: Sequence[str]) -> Confusion:
+def confusion(
+    held: HoldoutPredictions, said: np.ndarray, usual: int, labels: Sequence[str]
+) -> Confusion:
     """`said` holds the predicted classes, and `usual` is the baseline's."""
     truth, weight, place = held.target, held.weight, np.arange(len(labels))
     if len(labels) > MOST_CLASSES:
@@ -75,11 +81,11 @@ def confusion(held: Held, said: np.ndarray, usual: int, labels: Sequence[str]) -
     )
 
 
-def _commonest(held: Held, classes: int) -> np.ndarray:
+def _commonest(held: HoldoutPredictions, classes: int) -> np.ndarray:
     return np.argsort(-np.bincount(held.target, minlength=classes), kind="stable")
 
 
-def rankings(held: Held, labels: Sequence[str]) -> tuple[Ranking, ...]:
+def rankings(held: HoldoutPredictions, labels: Sequence[str]) -> tuple[Ranking, ...]:
     """None for a class that all rows have, or none has."""
     binary = len(labels) == 2
     codes = [1] if binary else np.sort(_commonest(held, len(labels))[:MOST_RANKED_CLASSES])
@@ -91,7 +97,7 @@ def rankings(held: Held, labels: Sequence[str]) -> tuple[Ranking, ...]:
     )
 
 
-def calibration(held: Held) -> Curve:
+def calibration(held: HoldoutPredictions) -> Curve:
     """How often the positive class, or the likeliest of many, is the actual one."""
     said = held.predicted.max(axis=1)
     happened = held.target == (1 if held.predicted.shape[1] == 1 else held.predicted.argmax(axis=1))

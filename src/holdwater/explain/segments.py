@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from holdwater.explain.details import Breakdown, Curve, Errors
-from holdwater.explain.held import Held, binned_means, quantile_bins
-from holdwater.features.training import Goal
+from holdwater.explain.holdout_predictions import HoldoutPredictions, binned_means, quantile_bins
+from holdwater.scoring.objective import Objective
 
 MOST_COLUMNS = 60
 MOST_BREAKDOWNS = 3
@@ -20,18 +20,20 @@ CLEAR_EXCESS = 3.5
 EMPTY, OTHERS = "(empty)", "(others)"
 
 
-def row_errors(held: Held, goal: Goal, said: np.ndarray | None) -> tuple[str, np.ndarray]:
+def row_errors(
+    held: HoldoutPredictions, objective: Objective, said: np.ndarray | None
+) -> tuple[str, np.ndarray]:
     """Each row's error, on the scale that the metric cares about. `said` is its class."""
     if said is not None:
         return "wrong", (said != held.target).astype(float)
-    errors = np.abs(goal.working(held.target) - goal.working(held.predicted[:, 0]))
-    if goal.loss == "relative":
+    errors = np.abs(objective.working(held.target) - objective.working(held.predicted[:, 0]))
+    if objective.loss == "relative":
         return "relative", errors / np.abs(held.target)
-    return "log" if goal.loss == "log" else "absolute", errors
+    return "log" if objective.loss == "log" else "absolute", errors
 
 
 def locate_errors(
-    held: Held, measure: str, errors: np.ndarray, names: Sequence[str], dated: bool
+    held: HoldoutPredictions, measure: str, errors: np.ndarray, names: Sequence[str], dated: bool
 ) -> Errors:
     overall = float(np.average(errors, weights=held.weight))
     ranked = []
@@ -49,7 +51,7 @@ def locate_errors(
 
 
 def _breakdown(
-    held: Held,
+    held: HoldoutPredictions,
     errors: np.ndarray,
     overall: float,
     excess: np.ndarray,
@@ -99,7 +101,7 @@ def _number(value: float) -> str:
     return f"{value:.0f}" if 1_000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
-def _over_time(held: Held, errors: np.ndarray, dated: bool) -> Curve | None:
+def _over_time(held: HoldoutPredictions, errors: np.ndarray, dated: bool) -> Curve | None:
     if held.rule.time is None:
         return None
     bins = quantile_bins(held.rule.time, int(np.clip(len(held) // 50, 3, 20)))

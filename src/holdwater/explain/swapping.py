@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from holdwater.data.dates import local_name
+from holdwater.schema.dates import local_name
 
 # From typed rows to probabilities, or to values in the target's own units.
 Predict = Callable[[pl.DataFrame], np.ndarray]

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
-from holdwater.data.schema import local_times
+from holdwater.schema.schema import local_times
 
 DAY = np.timedelta64(1, "D")
 MOST_DATES_PAIRED = 6

@@ -85,7 +85,7 @@ def crossed_keys(train: Training, allowed: np.ndarray) -> list[Key]:
             found.append((strength.numbers[at], ((), (int(at),))))
     keys = [key for share, key in sorted(found, reverse=True) if share > 0.002]
     groups = [*combinations(keys[:KEYS_PAIRED], 2), *combinations(keys[:KEYS_TRIPLED], 3)]
-    groups = groups[: len(groups) // train.goal.width]
+    groups = groups[: len(groups) // train.objective.width]
     groups = groups[: max(CROSSED_CELLS // len(train), KEYS_PAIRED)]
     crossed = [
         (sum((key[0] for key in group), ()), sum((key[1] for key in group), ())) for group in groups

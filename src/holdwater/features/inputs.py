@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from holdwater.data.cells import each_column
-from holdwater.data.levels import level_keys
 from holdwater.features.dates import date_parts
 from holdwater.features.words import Lexicon, learn_lexicon, text_sizes
+from holdwater.schema.cells import each_column
+from holdwater.schema.levels import level_keys
 from holdwater.stored import Stored
 
 MISSING, UNSEEN = 0, -1
@@ -119,7 +119,7 @@ class Vocabulary(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class Layout(Stored):
+class InputLayout(Stored):
     """Which typed column goes where in Inputs. It is learned from training rows alone."""
 
     numbers: tuple[str, ...]
@@ -158,7 +158,7 @@ class Layout(Stored):
             clock=tuple(clock),
         )
 
-    def extended(self, wider: "Layout") -> "Layout":
+    def extended(self, wider: "InputLayout") -> "InputLayout":
         """With the further levels and words of `wider` appended, so fitted encoders still hold."""
         categories = {
             name: levels.extended(wider.categories[name])
@@ -185,11 +185,11 @@ def learn_layout(
     kinds: Mapping[str, str],
     time: str | None = None,
     framed: Sequence[str] = (),
-) -> Layout:
+) -> InputLayout:
     def of_kind(kind: str) -> tuple[str, ...]:
         return tuple(name for name in kinds if kinds[name] == kind)
 
-    return Layout(
+    return InputLayout(
         numbers=of_kind("number"),
         dates=of_kind("date"),
         categories={name: Vocabulary.learn(frame[name]) for name in of_kind("category")},

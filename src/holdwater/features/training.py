@@ -8,36 +8,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from holdwater.features.inputs import Inputs
+from holdwater.scoring.objective import Objective
 from holdwater.splitting.rule import Rule
 from holdwater.splitting.values import Fold
-from holdwater.stored import Stored
 
 T = TypeVar("T")
 INNER_FOLDS = 5
 FEWEST_ROWS_TO_HOLD_OUT = 30
-
-
-@dataclass(frozen=True)
-class Goal(Stored):
-    """What is learned. Predictions have one column, or one per class if there are over two."""
-
-    classes: int = 0
-    loss: str = "squared"
-
-    @property
-    def width(self) -> int:
-        return self.classes if self.classes > 2 else 1
-
-    @property
-    def absolute(self) -> bool:
-        return self.loss in ("absolute", "relative")
-
-    def working(self, target: np.ndarray) -> np.ndarray:
-        """The scale on which learners fit and blends average."""
-        return np.log1p(target) if self.loss == "log" else target
-
-    def natural(self, values: np.ndarray) -> np.ndarray:
-        return np.expm1(np.clip(values, 0, 700)) if self.loss == "log" else values
 
 
 class Memo:
@@ -64,7 +41,7 @@ class Training:
     target: np.ndarray
     weight: np.ndarray | None
     rule: Rule
-    goal: Goal
+    objective: Objective
     seed: int = 0
     # Rows that a level needs for its own dummy, unless a learner says otherwise.
     min_count: int | None = None
@@ -86,21 +63,23 @@ class Training:
 
     def content(self) -> list[Any]:
         """Everything that a fit depends on, for a fingerprint."""
-        parts = (self.inputs, self.rule, self.goal)
+        parts = (self.inputs, self.rule, self.objective)
         inner = [getattr(part, each.name) for part in parts for each in fields(part)]
         return [*inner, self.target, self.weight, self.seed, self.min_count]
 
     @property
     def y(self) -> np.ndarray:
         """The target on the working scale."""
-        return self.once("y", lambda: self.goal.working(self.target))
+        return self.once("y", lambda: self.objective.working(self.target))
 
     @property
     def outputs(self) -> np.ndarray:
         """The target shaped like predictions: a column, or one indicator per class."""
-        if self.goal.width == 1:
+        if self.objective.width == 1:
             return self.y[:, None].astype(float, copy=False)
-        return self.once("outputs", lambda: np.eye(self.goal.classes, dtype=np.float32)[self.y])
+        return self.once(
+            "outputs", lambda: np.eye(self.objective.classes, dtype=np.float32)[self.y]
+        )
 
     @property
     def importance(self) -> np.ndarray:
@@ -108,7 +87,7 @@ class Training:
 
         def compute() -> np.ndarray:
             weight = np.ones(len(self)) if self.weight is None else self.weight
-            weight = weight / np.abs(self.target) if self.goal.loss == "relative" else weight
+            weight = weight / np.abs(self.target) if self.objective.loss == "relative" else weight
             return weight / weight.mean()
 
         return self.once("importance", compute)
@@ -116,7 +95,9 @@ class Training:
     @property
     def uneven(self) -> np.ndarray | None:
         """`importance`, or None where all rows count alike, which libraries run faster."""
-        return None if self.weight is None and self.goal.loss != "relative" else self.importance
+        return (
+            None if self.weight is None and self.objective.loss != "relative" else self.importance
+        )
 
     @property
     def holdout(self) -> Fold | None:

@@ -20,13 +20,13 @@ class Constant(Stored):
 
 def best_constant(train: Training) -> np.ndarray:
     weight = train.importance
-    if train.goal.absolute:
+    if train.objective.absolute:
         return np.quantile(train.y, [0.5], weights=weight, method="inverted_cdf")
     mean = np.average(train.outputs, axis=0, weights=weight)
-    if not train.goal.classes:
+    if not train.objective.classes:
         return mean
     # Half a row of every class, so that one unseen in training is not called impossible.
-    return (mean * len(train) + 0.5) / (len(train) + 0.5 * train.goal.classes)
+    return (mean * len(train) + 0.5) / (len(train) + 0.5 * train.objective.classes)
 
 
 def fit(problem: Problem) -> Fit:

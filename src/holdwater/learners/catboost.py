@@ -13,7 +13,7 @@ from holdwater.errors import import_extra
 from holdwater.features.encoding import Features
 from holdwater.learners.boosting import patience, schedule, standardised
 from holdwater.learners.contract import Algorithm, Fit, Problem
-from holdwater.learners.links import in_all_classes
+from holdwater.scoring.links import in_all_classes
 from holdwater.stored import Stored
 
 catboost = import_extra("catboost", "catboost")
@@ -21,7 +21,7 @@ DEFAULTS = {"n_estimators": None, "learning_rate": 0.08, "depth": 6, "l2_leaf_re
 
 
 @dataclass(frozen=True, eq=False)
-class Trees(Stored):
+class CatBoostTrees(Stored):
     raw: bytes
     centre: float
     spread: float
@@ -40,11 +40,11 @@ class Trees(Stored):
 
 
 def fit(problem: Problem) -> Fit:
-    goal, weight, plan = problem.train.goal, problem.train.importance, schedule(problem)
+    objective, weight, plan = problem.train.objective, problem.train.importance, schedule(problem)
     labels, centre, spread = standardised(problem)
-    present = np.unique(labels[plan.rows]) if goal.classes else np.empty(0, dtype=int)
+    present = np.unique(labels[plan.rows]) if objective.classes else np.empty(0, dtype=int)
     settings = {key: value for key, value in problem.settings.items() if key != "n_estimators"}
-    loss = "MultiClass" if goal.classes else "MAE" if goal.absolute else "RMSE"
+    loss = "MultiClass" if objective.classes else "MAE" if objective.absolute else "RMSE"
     booster = catboost.CatBoost(
         settings
         | {"iterations": plan.rounds, "loss_function": loss, "random_seed": problem.seed}
@@ -55,7 +55,7 @@ def fit(problem: Problem) -> Fit:
         return catboost.Pool(problem.matrix[rows], labels[rows], weight=weight[rows])
 
     held = plan.held
-    if held is not None and goal.classes:
+    if held is not None and objective.classes:
         held = held[np.isin(labels[held], present)]
     booster.fit(
         pool(plan.rows),
@@ -66,7 +66,7 @@ def fit(problem: Problem) -> Fit:
     with TemporaryDirectory() as folder:
         path = Path(folder) / "trees"
         booster.save_model(str(path))
-        trees = Trees(path.read_bytes(), centre, spread, present, goal.classes)
+        trees = CatBoostTrees(path.read_bytes(), centre, spread, present, objective.classes)
     return Fit(trees, plan.found(booster.tree_count_))
 
 

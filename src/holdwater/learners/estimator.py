@@ -11,7 +11,7 @@ from holdwater.errors import HoldwaterError, did_you_mean
 from holdwater.features.encoding import Features
 from holdwater.learners.contract import Algorithm, Fit, Problem
 from holdwater.learners.learner import COMMON, FEATURE_PARAMETERS
-from holdwater.learners.links import in_all_classes, to_probabilities
+from holdwater.scoring.links import in_all_classes, to_probabilities
 from holdwater.stored import Foreign, Stored
 
 
@@ -79,7 +79,7 @@ def fit(problem: Problem) -> Fit:
     from sklearn.base import clone, is_regressor
 
     train, estimator = problem.train, clone(problem.settings["estimator"].value)
-    if train.goal.classes and is_regressor(estimator):
+    if train.objective.classes and is_regressor(estimator):
         raise ValueError("it is a regressor, and the target holds classes")
     for key, value in estimator.get_params().items():
         name = key.rpartition("__")[2]
@@ -91,12 +91,12 @@ def fit(problem: Problem) -> Fit:
             estimator.set_params(**{key: 1})
     weights = {} if train.weight is None else {_weight_argument(estimator): train.weight}
     # XGBoost refuses a gap in the codes, which a class missing from this fold would leave.
-    present = np.unique(train.y) if train.goal.classes else np.empty(0, dtype=int)
-    y = present.searchsorted(train.y) if train.goal.classes else train.y.copy()
+    present = np.unique(train.y) if train.objective.classes else np.empty(0, dtype=int)
+    y = present.searchsorted(train.y) if train.objective.classes else train.y.copy()
     # OpenMP's limit is per thread, so it is set here, in the worker.
     with threadpool_limits(1, "openmp"):
         estimator.fit(_as_given(problem.matrix), y, **weights)
-    return Fit(Estimator(Foreign(estimator), train.goal.classes, present))
+    return Fit(Estimator(Foreign(estimator), train.objective.classes, present))
 
 
 ALGORITHM = Algorithm(fit, Features(precise=True), {"estimator": None})

@@ -10,8 +10,9 @@ from holdwater.features.encoding import Features
 from holdwater.features.training import Training
 from holdwater.learners.baseline import best_constant
 from holdwater.learners.contract import Algorithm, Fit, OutOfTimeError, Problem
-from holdwater.learners.links import in_all_classes
-from holdwater.learners.trees import LEAF, Forest, Tree
+from holdwater.learners.trees.arrays import Forest, Tree
+from holdwater.persistence.tree_nodes import LEAF
+from holdwater.scoring.links import in_all_classes
 from holdwater.splitting.values import Fold
 
 DEFAULTS = {
@@ -44,7 +45,7 @@ def _row_weights(problem: Problem) -> np.ndarray:
     train, balance = problem.train, problem.settings["class_weight"]
     if balance is None:
         return train.importance
-    if balance != "balanced" or not train.goal.classes:
+    if balance != "balanced" or not train.objective.classes:
         raise ValueError("class_weight can only be 'balanced', and only for classes")
     return train.importance / np.bincount(train.y, train.importance)[train.y] * len(train)
 
@@ -53,7 +54,7 @@ def grow_forest(problem: Problem, splitter: str = "best") -> Fit:
     import sklearn
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-    train, settings, classes = problem.train, problem.settings, problem.train.goal.classes
+    train, settings, classes = problem.train, problem.settings, problem.train.objective.classes
     matrix, weight = problem.matrix, _row_weights(problem)
     options = {
         "splitter": splitter,

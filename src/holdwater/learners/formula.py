@@ -9,26 +9,31 @@ import polars as pl
 
 from holdwater.errors import counted, listed
 from holdwater.features.encoding import Features
-from holdwater.features.formula.design import Design, arguments, complete_rows
-from holdwater.features.formula.expressions import BASES, evaluate, invert
-from holdwater.features.formula.parsing import Formula
-from holdwater.features.training import Goal, Training
+from holdwater.features.training import Training
+from holdwater.formula.expressions import BASES, evaluate, invert
+from holdwater.formula.inference import ERROR_KINDS, Sample, regression_table
+from holdwater.formula.least_squares import Solution, logit, ols
+from holdwater.formula.model_matrix import ModelMatrix, arguments, complete_rows
+from holdwater.formula.parsing import Formula
 from holdwater.learners.contract import Algorithm, Fit, Problem
-from holdwater.learners.inference import ERROR_KINDS, Sample, regression_table
-from holdwater.learners.least_squares import Solution, logit, ols
-from holdwater.learners.links import to_probabilities
+from holdwater.scoring.links import to_probabilities
+from holdwater.scoring.objective import Objective
 from holdwater.splitting.values import Fold
-from holdwater.stored import Stored
+from holdwater.stored import Stored, renamed
 from holdwater.summary import Regression
 
 
 @dataclass(frozen=True, eq=False)
 class Equation(Stored):
-    design: Design
+    design: ModelMatrix
     # One per column; 0 for an aliased one.
     estimates: np.ndarray
-    goal: Goal
+    objective: Objective
     regression: Regression
+
+    @classmethod
+    def upgraded(cls, stored: dict[str, Any], version: int) -> dict[str, Any]:
+        return renamed(stored, goal="objective")
 
     def predict(self, matrix: pl.DataFrame) -> np.ndarray:
         values = arguments(self.design.formula, matrix)
@@ -37,13 +42,13 @@ class Equation(Stored):
             return self.output(np.where(usable, columns @ self.estimates, np.nan))
 
     def output(self, scores: np.ndarray) -> np.ndarray:
-        if self.goal.classes:
+        if self.objective.classes:
             return to_probabilities(scores[:, None])
         values = invert(self.design.formula.response, scores)
         values[np.isinf(values)] = np.nan
-        return self.goal.working(np.maximum(values, 0) if self.goal.loss == "log" else values)[
-            :, None
-        ]
+        return self.objective.working(
+            np.maximum(values, 0) if self.objective.loss == "log" else values
+        )[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,14 +65,14 @@ class Solved:
 
 def _solve(problem: Problem) -> Solved:
     formula: Formula = problem.settings["parsed"]
-    train, frame, logistic = problem.train, problem.matrix, bool(problem.train.goal.classes)
+    train, frame, logistic = problem.train, problem.matrix, bool(problem.train.objective.classes)
     values = arguments(formula, frame)
     y = evaluate(formula.response, {formula.target: train.target.astype(float)})
     learned = complete_rows(values, len(y)) & np.isfinite(y)
     if not learned.any():
         empty = [name for name in values if not complete_rows({name: values[name]}, len(y)).any()]
         raise ValueError(f"no training row has a usable {listed(empty) or 'value for every term'}")
-    design = Design.learn(formula, values, learned)
+    design = ModelMatrix.learn(formula, values, learned)
     columns, usable = design.matrix(values, len(y))
     rows = slice(None) if learned.all() else learned
     grouped = "group" in train.rule.kind
@@ -88,7 +93,7 @@ def _solve(problem: Problem) -> Solved:
     if se not in ERROR_KINDS or (se == "cluster" and not grouped):
         raise ValueError(f"se must be one of {listed(ERROR_KINDS)}, and 'cluster' needs a group")
     table = regression_table(design, sample, solution, se, notes)
-    equation = Equation(design, estimates, train.goal, table)
+    equation = Equation(design, estimates, train.objective, table)
     return Solved(equation, sample, solution, values, columns, usable, learned)
 
 
@@ -123,7 +128,7 @@ def _cross_fit(problem: Problem, folds: Sequence[Fold]) -> tuple[Fit, list[np.nd
 def _shares_one_design(train: Training, settings: Mapping[str, Any]) -> bool:
     """Knots and centres come from the training rows, so a basis needs literal folds."""
     bases = any(tree[0] in BASES for tree in settings["parsed"].factors.values())
-    return not bases and not train.goal.classes
+    return not bases and not train.objective.classes
 
 
 ALGORITHM = Algorithm(

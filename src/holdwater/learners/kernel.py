@@ -8,8 +8,8 @@ import numpy as np
 from holdwater.features.encoding import Features
 from holdwater.learners.baseline import best_constant
 from holdwater.learners.contract import Algorithm, Fit, Problem
-from holdwater.learners.links import cross_entropy, to_probabilities, to_scores
 from holdwater.learners.tiles import in_tiles
+from holdwater.scoring.links import cross_entropy, to_probabilities, to_scores
 from holdwater.stored import Stored
 
 DEFAULTS = {"alpha": None, "width": 2.0, "max_rows": 4_000}
@@ -119,7 +119,7 @@ def _bias(prior: np.ndarray, slope: float, lean: float) -> np.ndarray:
 
 def fit(problem: Problem) -> Fit:
     matrix, train, settings = problem.matrix, problem.train, problem.settings
-    logistic, prior = bool(train.goal.classes), best_constant(train)
+    logistic, prior = bool(train.objective.classes), best_constant(train)
     reach = settings["width"] * float(np.sqrt(2 * matrix[::5].var(axis=0).sum()) or 1)
     spread = 1.0 if logistic else float(train.y.std()) or 1.0
     scaled, centred = matrix / np.float32(reach), (train.outputs - prior) / spread

@@ -8,11 +8,11 @@ import numpy as np
 
 from holdwater.features.encoding import Features
 from holdwater.features.training import Training
-from holdwater.learners.bitsliced import SlicedTrees
 from holdwater.learners.boosting import MOST_ROUNDS, boost, schedule, standardised
 from holdwater.learners.contract import Algorithm, Fit, Problem
-from holdwater.learners.lightgbm_text import read_trees
-from holdwater.learners.links import to_probabilities
+from holdwater.learners.trees.bitsliced import SlicedTrees
+from holdwater.learners.trees.lightgbm_text import read_trees
+from holdwater.scoring.links import to_probabilities
 from holdwater.stored import Stored
 
 DEFAULTS = {
@@ -33,7 +33,7 @@ DEFAULTS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Trees(Stored):
+class LightGBMTrees(Stored):
     """`text` is LightGBM's own model format."""
 
     text: bytes
@@ -56,7 +56,7 @@ class Trees(Stored):
 
 
 def native_settings(problem: Problem) -> dict[str, Any]:
-    goal, (rows, columns) = problem.train.goal, problem.matrix.shape
+    objective, (rows, columns) = problem.train.objective, problem.matrix.shape
     given = {key: value for key, value in problem.settings.items() if key in DEFAULTS}
     settings = {key: value for key, value in given.items() if key != "n_estimators"}
     if settings["learning_rate"] is None:
@@ -66,10 +66,16 @@ def native_settings(problem: Problem) -> dict[str, Any]:
     # Half of very few columns would leave each tree unable to see an interaction.
     if settings["colsample_bytree"] == DEFAULTS["colsample_bytree"]:
         settings["colsample_bytree"] = float(np.clip(4 / columns, 0.5, 1))
-    if goal.classes > 2:
-        settings |= {"objective": "multiclass", "num_class": goal.classes, "max_delta_step": 4.0}
+    if objective.classes > 2:
+        settings |= {
+            "objective": "multiclass",
+            "num_class": objective.classes,
+            "max_delta_step": 4.0,
+        }
     else:
-        settings["objective"] = "binary" if goal.classes else "l1" if goal.absolute else "l2"
+        settings["objective"] = (
+            "binary" if objective.classes else "l1" if objective.absolute else "l2"
+        )
     return settings | {
         "subsample_freq": int(settings["subsample"] < 1),
         "bin_construct_sample_cnt": 30_000,
@@ -88,7 +94,7 @@ def native_settings(problem: Problem) -> dict[str, Any]:
 def suits_log_link(train: Training) -> bool:
     """Counts and amounts that range widely, whose causes multiply more than they add."""
     y = train.y
-    plain = not train.goal.classes and train.goal.loss == "squared"
+    plain = not train.objective.classes and train.objective.loss == "squared"
     return plain and bool(y.min() >= 0 and y.std() > 0.3 * y.mean())
 
 
@@ -137,9 +143,10 @@ def fit(problem: Problem) -> Fit:
     rounds = boost(
         problem, plan, rate, lambda _: booster.update(), lambda: booster.eval_valid()[0][2]
     )
-    logistic = bool(problem.train.goal.classes) and start is None
+    logistic = bool(problem.train.objective.classes) and start is None
     return Fit(
-        Trees(trees_text(booster, rounds), centre, spread, logistic, log_link), plan.found(rounds)
+        LightGBMTrees(trees_text(booster, rounds), centre, spread, logistic, log_link),
+        plan.found(rounds),
     )
 
 

@@ -10,7 +10,7 @@ from holdwater.features.encoding import Features
 from holdwater.features.training import Training
 from holdwater.learners.baseline import best_constant
 from holdwater.learners.contract import Algorithm, Fit, Problem
-from holdwater.learners.links import cross_entropy, to_probabilities, to_scores
+from holdwater.scoring.links import cross_entropy, to_probabilities, to_scores
 from holdwater.splitting.values import Fold
 from holdwater.stored import Stored
 
@@ -94,7 +94,7 @@ def _fit_ridge(problem: Problem, penalty: float | None) -> Fit:
         rows = train.holdout.scored
         held = Moments.of(matrix[rows], y[rows], weight[rows])
     fit = _ridge(Moments.of(matrix, y, weight), penalty, held, shift)
-    for _ in range(4 if train.goal.absolute else 0):
+    for _ in range(4 if train.objective.absolute else 0):
         # Reweighting by the inverse error turns squared loss into absolute loss.
         errors = np.abs(train.y - fit.predictor.predict(matrix)[:, 0])
         eased = weight / np.maximum(errors, 0.1 * np.median(errors) + 1e-12)
@@ -131,7 +131,7 @@ class Logistic:
         self.axes = np.column_stack([centred @ self.basis.astype(np.float32), ones])
         self.outputs = train.outputs.astype(np.float32)
         self.weight = train.importance.astype(np.float32)
-        self.start = np.zeros((len(self.spectrum), train.goal.width))
+        self.start = np.zeros((len(self.spectrum), train.objective.width))
         self.start[-1] = to_scores(best_constant(train)[None])[0]
 
     def solve(self, penalty: float, weight: np.ndarray, start: np.ndarray) -> np.ndarray:
@@ -188,13 +188,13 @@ def _fit_logistic(problem: Problem, penalty: float | None) -> Fit:
 def fit(problem: Problem) -> Fit:
     penalty = problem.settings["alpha"]
     penalty = problem.found.get("alpha") if penalty is None else float(penalty)
-    if not problem.train.goal.classes:
+    if not problem.train.objective.classes:
         return _fit_ridge(problem, penalty)
     return _fit_logistic(problem, penalty)
 
 
 def _shares_one_gram(train: Training, settings: Mapping[str, Any]) -> bool:
-    return not train.goal.classes and not train.goal.absolute and train.rule.independent
+    return not train.objective.classes and not train.objective.absolute and train.rule.independent
 
 
 ALGORITHM = Algorithm(

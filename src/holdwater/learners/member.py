@@ -12,7 +12,7 @@ from holdwater.features.inputs import Inputs
 from holdwater.features.training import Training
 from holdwater.learners.contract import Clock, Predictor, Problem
 from holdwater.learners.learner import Learner
-from holdwater.learners.links import to_probabilities, to_scores
+from holdwater.scoring.links import to_probabilities, to_scores
 from holdwater.splitting.values import Fold
 from holdwater.stored import Stored
 
@@ -88,7 +88,7 @@ def _fit(learner: Learner, whole: Training, allowed: Allowance) -> tuple[Member,
     encoder, problem = _problem(learner, train, allowed)
     if learner != BASELINE and not learner.implementation.partial and _nothing_to_learn(problem):
         return _fit(BASELINE, train, allowed)
-    start, logistic = None, bool(train.goal.classes)
+    start, logistic = None, bool(train.objective.classes)
     if learner.parameters.get("linear_start"):
         start = fit_member(BENT_LINEAR, whole, allowed)[0]
         begun = start.predict(train.inputs)

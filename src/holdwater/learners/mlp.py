@@ -10,8 +10,8 @@ from holdwater.features.encoding import Features
 from holdwater.learners.baseline import best_constant
 from holdwater.learners.boosting import standardised
 from holdwater.learners.contract import Algorithm, Fit, Problem
-from holdwater.learners.links import cross_entropy, to_probabilities, to_scores
 from holdwater.learners.tiles import in_tiles
+from holdwater.scoring.links import cross_entropy, to_probabilities, to_scores
 from holdwater.stored import Stored
 
 DEFAULTS = {
@@ -56,8 +56,12 @@ class Trainer:
     def __init__(self, sizes: Sequence[int], decay: float, random: np.random.Generator) -> None:
         self.shapes = [*pairwise(sizes), *((size,) for size in sizes[1:])]
         total = sum(int(np.prod(shape)) for shape in self.shapes)
-        self.values, self.slope, self.pace, self.noise, self.mean = np.zeros((5, total), "f4")
-        self.live, self.slopes, self.average = map(self._view, (self.values, self.slope, self.mean))
+        self.values, self.gradient, self.first_moment, self.second_moment, self.mean = np.zeros(
+            (5, total), "f4"
+        )
+        self.live, self.gradients, self.average = map(
+            self._view, (self.values, self.gradient, self.mean)
+        )
         for weight in self.live.weights:
             weight[:] = random.normal(size=weight.shape) / np.sqrt(len(weight))
         self.live.weights[-1][:] *= 0.1
@@ -76,18 +80,18 @@ class Trainer:
         *inputs, scores = self.live.activations(batch)
         back = pull(scores)
         for layer in reversed(range(len(inputs))):
-            np.matmul(inputs[layer].T, back, out=self.slopes.weights[layer])
-            back.sum(axis=0, out=self.slopes.biases[layer])
+            np.matmul(inputs[layer].T, back, out=self.gradients.weights[layer])
+            back.sum(axis=0, out=self.gradients.biases[layer])
             if layer:
                 back = back @ self.live.weights[layer].T
                 back *= inputs[layer] > 0
         self.steps += 1
         # The small constants keep idle units' moments clear of slow subnormal numbers.
-        self.pace += 0.1 * (self.slope - self.pace + 1e-20)
-        self.noise += 0.01 * (self.slope**2 - self.noise + 1e-20)
+        self.first_moment += 0.1 * (self.gradient - self.first_moment + 1e-20)
+        self.second_moment += 0.01 * (self.gradient**2 - self.second_moment + 1e-20)
         size = rate * (1 - 0.99**self.steps) ** 0.5 / (1 - 0.9**self.steps)
         self.values *= 1 - rate * self.decay
-        self.values -= size * self.pace / (np.sqrt(self.noise) + 1e-8)
+        self.values -= size * self.first_moment / (np.sqrt(self.second_moment) + 1e-8)
         self.mean += max(0.01, 4 / (self.steps + 3)) * (self.values - self.mean)
 
     def snapshot(self) -> Network:
@@ -96,29 +100,31 @@ class Trainer:
 
 def fit(problem: Problem) -> Fit:
     matrix, train, settings = problem.matrix, problem.train, problem.settings
-    goal, weight = train.goal, train.importance.astype(np.float32)
+    objective, weight = train.objective, train.importance.astype(np.float32)
     labels, centre, spread = standardised(problem)
-    outputs = (train.outputs if goal.classes else labels[:, None]).astype(np.float32)
+    outputs = (train.outputs if objective.classes else labels[:, None]).astype(np.float32)
     epochs = settings["epochs"] or problem.found.get("epochs")
     held = None if epochs else train.holdout
     rows = np.arange(len(train)) if held is None else held.train
     size = settings["batch_size"] or int(np.clip(len(rows) // 40, 32, 512))
     batches = -(-len(rows) // size)
     random = np.random.default_rng(problem.seed)
-    sizes = [matrix.shape[1], *np.atleast_1d(settings["hidden"]), goal.width]
+    sizes = [matrix.shape[1], *np.atleast_1d(settings["hidden"]), objective.width]
     trainer = Trainer(sizes, settings["weight_decay"], random)
-    if goal.classes:
+    if objective.classes:
         trainer.live.biases[-1][:] = to_scores(best_constant(train)[None])[0]
 
     def pull(scores: np.ndarray) -> np.ndarray:
-        errors = (to_probabilities(scores) if goal.classes else scores) - outputs[batch]
-        return (np.sign(errors) if goal.absolute else errors) * weight[batch, None] / len(batch)
+        errors = (to_probabilities(scores) if objective.classes else scores) - outputs[batch]
+        return (
+            (np.sign(errors) if objective.absolute else errors) * weight[batch, None] / len(batch)
+        )
 
     def loss(scored: np.ndarray) -> float:
         scores = trainer.average.activations(matrix[scored])[-1]
-        if goal.classes:
+        if objective.classes:
             return cross_entropy(scores, outputs[scored], weight[scored])
-        return weight[scored] @ np.abs(scores - outputs[scored])[:, 0] ** (2 - goal.absolute)
+        return weight[scored] @ np.abs(scores - outputs[scored])[:, 0] ** (2 - objective.absolute)
 
     best_loss, best_epoch, best = np.inf, 1, trainer.snapshot()
     for epoch in range(1, round(epochs or (max(MOST_STEPS // batches, 3) if held else 100)) + 1):
@@ -129,7 +135,7 @@ def fit(problem: Problem) -> Fit:
             best_loss, best_epoch, best = now, epoch, trainer.snapshot()
         if epoch - best_epoch >= EPOCHS_OF_PATIENCE + best_epoch // 5 or problem.clock.expired():
             break
-    network = Network(best.weights, best.biases, centre, spread, bool(goal.classes))
+    network = Network(best.weights, best.biases, centre, spread, bool(objective.classes))
     return Fit(network, {} if held is None else {"epochs": best_epoch})
 
 

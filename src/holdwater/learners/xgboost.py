@@ -28,7 +28,7 @@ DEFAULTS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Trees(Stored):
+class XGBoostTrees(Stored):
     """`raw` is XGBoost's own UBJSON model. `sparse` lists the columns whose zeros it never saw."""
 
     raw: bytes
@@ -55,18 +55,18 @@ def _without_zeros(matrix: np.ndarray, sparse: np.ndarray) -> np.ndarray:
 def fit(problem: Problem) -> Fit:
     import xgboost
 
-    goal, weight, plan = problem.train.goal, problem.train.uneven, schedule(problem)
+    objective, weight, plan = problem.train.objective, problem.train.uneven, schedule(problem)
     sparse = ((problem.matrix == 0) | (problem.matrix == 1)).all(axis=0)
     matrix = _without_zeros(problem.matrix, sparse)
     labels, centre, spread = standardised(problem)
     settings = {key: value for key, value in problem.settings.items() if key != "n_estimators"}
     settings |= {"nthread": 1, "seed": problem.seed, "verbosity": 0}
-    if goal.classes > 2:
-        settings |= {"objective": "multi:softprob", "num_class": goal.classes}
-    elif goal.classes:
+    if objective.classes > 2:
+        settings |= {"objective": "multi:softprob", "num_class": objective.classes}
+    elif objective.classes:
         settings["objective"] = "binary:logistic"
     else:
-        settings["objective"] = "reg:absoluteerror" if goal.absolute else "reg:squarederror"
+        settings["objective"] = "reg:absoluteerror" if objective.absolute else "reg:squarederror"
 
     def dataset(rows: np.ndarray | slice) -> Any:
         weights = None if weight is None else weight[rows]
@@ -83,7 +83,7 @@ def fit(problem: Problem) -> Fit:
         lambda: float(booster.eval(held[0]).rsplit(":", 1)[1]),
     )
     raw = bytes(booster[:rounds].save_raw("ubj"))
-    return Fit(Trees(raw, centre, spread, sparse), plan.found(rounds))
+    return Fit(XGBoostTrees(raw, centre, spread, sparse), plan.found(rounds))
 
 
 ALGORITHM = Algorithm(fit, Features(numbers="raw", categories="dummies"), DEFAULTS)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from holdwater.errors import HoldwaterError, counted, did_you_mean
+from holdwater.messages import printable
 from holdwater.report.terminal import (
     findings_text,
     metric_name,
@@ -11,7 +12,7 @@ from holdwater.report.terminal import (
     score_text,
     verdict_text,
 )
-from holdwater.report.text import aligned, figure, printable, wrapped
+from holdwater.report.text import aligned, figure, wrapped
 from holdwater.summary import CompareSummary, Regression
 
 Rows = list[list[str]]

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from holdwater.data.writing import atomic_path
 from holdwater.errors import HoldwaterError
+from holdwater.io.writing import atomic_path
+from holdwater.messages import printable
 from holdwater.report.terminal import metric_name
-from holdwater.report.text import figure, printable
+from holdwater.report.text import figure
 from holdwater.series.summary import Drawn, ForecastSummary, Stretch
 
 FORMATS = ("png", "svg", "pdf")

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from holdwater.data.writing import atomic_path
 from holdwater.explain.details import Details
 from holdwater.findings import verdict_of
+from holdwater.io.writing import atomic_path
+from holdwater.messages import printable
 from holdwater.report.html.blocks import Page
 from holdwater.report.html.compare import compare_page
 from holdwater.report.html.fit import audit_page, fit_page
-from holdwater.report.text import printable
 from holdwater.summary import AuditSummary, CompareSummary, Summary
 
 if TYPE_CHECKING:

@@ -8,6 +8,8 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 from unicodedata import combining, east_asian_width
 
+from holdwater.messages import printable
+
 WIDTH = 80
 
 
@@ -19,11 +21,6 @@ class Printed:
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(str(self))}</pre>"
-
-
-def printable(text: str) -> str:
-    """Control characters spelt out, so that a user's text cannot steer the terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def wrapped(text: str, indent: str = "", hanging: str | None = None) -> str:

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from holdwater.scoring.formulas import Weighted
+from holdwater.scoring.metric_functions import Weighted
 from holdwater.scoring.metrics import Scorer
 from holdwater.splitting.rule import Rule
 from holdwater.splitting.values import Units
@@ -27,7 +27,7 @@ class Labelled(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
+class Evaluator:
     """Scores predictions of one set of rows. `overlapping` if several folds' models made them."""
 
     scorer: Scorer
@@ -41,7 +41,7 @@ class Judge:
     @classmethod
     def of(
         cls, scorer: Scorer, data: Labelled, rows: np.ndarray, overlapping: bool = False
-    ) -> "Judge":
+    ) -> "Evaluator":
         weight = None if data.weight is None else data.weight[rows]
         return cls(scorer, data.target[rows], weight, data.rule.take(rows).units(), overlapping)
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from holdwater.errors import HoldwaterError, did_you_mean
-from holdwater.scoring import formulas
-from holdwater.scoring.formulas import Weighted
+from holdwater.scoring import metric_functions
+from holdwater.scoring.metric_functions import Weighted
 
 UNIT_RANGE = (0.0, 1.0)
 ANY_RANGE = (-np.inf, np.inf)
@@ -59,7 +59,7 @@ class Scorer:
     @property
     def ranks(self) -> bool:
         """If so, the baseline's small changes from fold to fold must not be read as a ranking."""
-        return self.formula in (formulas.auc, formulas.average_precision)
+        return self.formula in (metric_functions.auc, metric_functions.average_precision)
 
     def shortfall(self, value: float) -> float:
         """How far a score is from perfect; NaN if a user's metric does not say what that is."""
@@ -89,19 +89,25 @@ def likeliest(probabilities: np.ndarray) -> np.ndarray:
 SCORERS = {
     scorer.name: scorer
     for scorer in (
-        Scorer("rmse", formulas.rmse, "values"),
-        Scorer("rmsle", formulas.rmsle, "values", loss="log"),
-        Scorer("mae", formulas.mae, "values", loss="absolute"),
-        Scorer("mape", formulas.mape, "values", loss="relative"),
-        Scorer("r2", formulas.r2, "values", True, (-np.inf, 1.0)),
-        Scorer("auc", formulas.auc, "probabilities", True, UNIT_RANGE),
-        Scorer("average_precision", formulas.average_precision, "probabilities", True, UNIT_RANGE),
-        Scorer("logloss", formulas.logloss, "probabilities"),
-        Scorer("brier", formulas.brier, "probabilities"),
-        Scorer("accuracy", formulas.accuracy, "labels", True, UNIT_RANGE),
-        Scorer("balanced_accuracy", formulas.balanced_accuracy, "labels", True, UNIT_RANGE),
-        Scorer("f1", formulas.f1, "labels", True, UNIT_RANGE),
-        Scorer("mcc", formulas.mcc, "labels", True, (-1.0, 1.0)),
+        Scorer("rmse", metric_functions.rmse, "values"),
+        Scorer("rmsle", metric_functions.rmsle, "values", loss="log"),
+        Scorer("mae", metric_functions.mae, "values", loss="absolute"),
+        Scorer("mape", metric_functions.mape, "values", loss="relative"),
+        Scorer("r2", metric_functions.r2, "values", True, (-np.inf, 1.0)),
+        Scorer("auc", metric_functions.auc, "probabilities", True, UNIT_RANGE),
+        Scorer(
+            "average_precision",
+            metric_functions.average_precision,
+            "probabilities",
+            True,
+            UNIT_RANGE,
+        ),
+        Scorer("logloss", metric_functions.logloss, "probabilities"),
+        Scorer("brier", metric_functions.brier, "probabilities"),
+        Scorer("accuracy", metric_functions.accuracy, "labels", True, UNIT_RANGE),
+        Scorer("balanced_accuracy", metric_functions.balanced_accuracy, "labels", True, UNIT_RANGE),
+        Scorer("f1", metric_functions.f1, "labels", True, UNIT_RANGE),
+        Scorer("mcc", metric_functions.mcc, "labels", True, (-1.0, 1.0)),
     )
 }
 USUAL = {"regression": "rmse", "binary": "auc", "multiclass": "logloss"}
@@ -127,8 +133,8 @@ def scorer_for(metric: str | Metric | None, task: str, weighted: bool = False) -
             f"The metric {scorer.name!r} does not fit a {task} task. "
             f"Use {USUAL[task]!r}, or set task if it was inferred wrongly."
         )
-    if scorer.formula is formulas.f1 and task == "multiclass":
-        return replace(scorer, formula=formulas.macro_f1)
+    if scorer.formula is metric_functions.f1 and task == "multiclass":
+        return replace(scorer, formula=metric_functions.macro_f1)
     return scorer
 
 

@@ -5,13 +5,17 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from holdwater.series.panel import Origins
-from holdwater.series.reading import History
-from holdwater.series.spread import Spread, movement
+from holdwater.series.backtest.intervals import ErrorQuantiles, movement
+from holdwater.series.data.panel import Origins
+from holdwater.series.data.reading import History
 
 
 def forecast_table(
-    history: History, forecasts: np.ndarray, spread: Spread, level: float, chances: Sequence[float]
+    history: History,
+    forecasts: np.ndarray,
+    spread: ErrorQuantiles,
+    level: float,
+    chances: Sequence[float],
 ) -> pl.DataFrame:
     panel = history.panel
     given = (forecasts, movement(panel, panel.ends), panel.floor(panel.ends))

@@ -105,7 +105,7 @@ class Ranges(Block):
 
 
 @dataclass(frozen=True)
-class Table(Block):
+class TableBlock(Block):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     # From 0 to 1, for each cell after the first of its row.

@@ -19,7 +19,7 @@ from holdwater.report.html.blocks import (
     Range,
     Ranges,
     Section,
-    Table,
+    TableBlock,
     Tile,
 )
 from holdwater.report.terminal import metric_name
@@ -187,13 +187,13 @@ def stack_diagram(entries: Sequence[Entry], winner: str, rival: str, source: str
     )
 
 
-def columns_table(columns: Mapping[str, str]) -> Table | None:
+def columns_table(columns: Mapping[str, str]) -> TableBlock | None:
     rows = []
     for kind, count in Counter(columns.values()).most_common():
         names = [name for name in columns if columns[name] == kind][:MOST_NAMES]
         rest = f" and {count - len(names):,} more" if count > len(names) else ""
         rows.append([f"{kind} ({count:,})", ", ".join(names) + rest])
-    return Table("Columns", "", (), rows) if rows else None
+    return TableBlock("Columns", "", (), rows) if rows else None
 
 
 def notes_section(notes: Sequence[str], columns: Mapping[str, str]) -> Section:

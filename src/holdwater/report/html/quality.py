@@ -7,7 +7,7 @@ import numpy as np
 from holdwater.explain.details import Breakdown, Confusion, Curve, Details, Errors, Residuals
 from holdwater.explain.ranking import Ranking
 from holdwater.report.html.axes import Axis, number_axis, time_axis
-from holdwater.report.html.blocks import Block, Mark, Plot, Range, Ranges, Section, Table
+from holdwater.report.html.blocks import Block, Mark, Plot, Range, Ranges, Section, TableBlock
 from holdwater.report.html.common import percent
 from holdwater.report.text import figure
 
@@ -87,18 +87,18 @@ def classification_blocks(confusion: Confusion, details: Details) -> list[Block 
     rankings, binary = details.rankings, len(confusion.labels) == 2
     blocks: list[Block | None] = [*(_ranking_plots(rankings, binary) if rankings else ())]
     if curve := details.calibration:
-        subject = f"rows were {confusion.labels[1]}" if binary else "the likeliest class was right"
+        dataset = f"rows were {confusion.labels[1]}" if binary else "the likeliest class was right"
         x = _shares("Predicted probability")
         marks = [_diagonal(x), Mark("whiskers", curve.x, curve.low, curve.high)]
         marks += [Mark(shape, curve.x, curve.y) for shape in ("line", "dots")]
-        caption = f"How often {subject}. On the dashed line, probabilities mean what they say."
+        caption = f"How often {dataset}. On the dashed line, probabilities mean what they say."
         blocks.append(Plot("Calibration", caption, x, _shares("Observed"), marks, size="third"))
     blocks.append(_confusion(confusion))
     if binary:
         return blocks + (_gains(rankings[0]) if rankings else [])
     # Legends and a larger matrix need more room.
     wide = "full" if len(confusion.labels) > 6 else "half"
-    return [replace(b, size=wide if isinstance(b, Table) else "half") for b in blocks if b]
+    return [replace(b, size=wide if isinstance(b, TableBlock) else "half") for b in blocks if b]
 
 
 def _ranking_plots(rankings: tuple[Ranking, ...], binary: bool) -> list[Plot]:
@@ -107,12 +107,12 @@ def _ranking_plots(rankings: tuple[Ranking, ...], binary: bool) -> list[Plot]:
         label = "" if binary else each.label
         roc.append(Mark("line", [0, *each.false_alarms], [0, *each.recall], None, tone, label))
         found.append(Mark("line", each.recall, each.precision, None, tone, label))
-    subject = f"{rankings[0].label} rows" if binary else "each class against the rest"
+    dataset = f"{rankings[0].label} rows" if binary else "each class against the rest"
     chance = [level_line(_shares(""), rankings[0].rate)] * binary
     return [
         Plot(
             "ROC",
-            f"Finding {subject} as the threshold falls. The dashed line is chance.",
+            f"Finding {dataset} as the threshold falls. The dashed line is chance.",
             _shares("False positive rate"),
             _shares("True positive rate"),
             roc,
@@ -129,9 +129,9 @@ def _ranking_plots(rankings: tuple[Ranking, ...], binary: bool) -> list[Plot]:
     ]
 
 
-def _confusion(confusion: Confusion) -> Table:
+def _confusion(confusion: Confusion) -> TableBlock:
     lines = zip(confusion.labels, confusion.counts, strict=True)
-    return Table(
+    return TableBlock(
         "Confusion matrix",
         "Counts of rows. The shade is the share of the actual class.",
         ["Actual ↓ Predicted →", *confusion.labels],
@@ -165,7 +165,7 @@ def _gains(ranking: Ranking) -> list[Block | None]:
             [level_line(x, 1), Mark("line", ranking.share[shown], ranking.lift[shown])],
             size="third",
         ),
-        Table(
+        TableBlock(
             "Acting on the top",
             "",
             ["Top", "Rows", "Precision", "Found", "Lift"],

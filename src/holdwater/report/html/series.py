@@ -5,7 +5,7 @@ import numpy as np
 from holdwater.errors import counted
 from holdwater.report.html import common
 from holdwater.report.html.axes import number_axis, step_axis
-from holdwater.report.html.blocks import Block, Mark, Page, Plot, Ranges, Section, Table, Tile
+from holdwater.report.html.blocks import Block, Mark, Page, Plot, Ranges, Section, TableBlock, Tile
 from holdwater.report.html.common import percent
 from holdwater.report.html.quality import level_line
 from holdwater.report.terminal import gain_text, metric_name
@@ -109,12 +109,14 @@ def _series(drawn: Drawn, summary: ForecastSummary, size: str) -> Plot:
     return Plot(drawn.name, " ".join(said), x, number_axis(*values), marks, size=size)
 
 
-def _listed(drawn: Drawn) -> Table:
+def _listed(drawn: Drawn) -> TableBlock:
     ahead = drawn.forecast
     lines = zip(drawn.times[ahead.start :], ahead.forecast, ahead.low, ahead.high, strict=False)
     rows = [[time, *(figure(each, ahead.high[0]) for each in rest)] for time, *rest in lines]
     caption = f"The first {MOST_LISTED} steps." * (len(rows) > MOST_LISTED)
-    return Table("What comes next", caption, ["", "Forecast", "Low", "High"], rows[:MOST_LISTED])
+    return TableBlock(
+        "What comes next", caption, ["", "Forecast", "Low", "High"], rows[:MOST_LISTED]
+    )
 
 
 def _by_step(summary: ForecastSummary) -> list[Block | None]:

@@ -1,0 +1,67 @@
+"""One column that all but gives the answer, and that the others cannot stand in for."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from holdwater.checks.dataset import Dataset, Probed, explained_by
+from holdwater.errors import listed
+from holdwater.findings import Finding
+
+BINS = 40
+# The share of the target's variance that one column must explain to be suspect.
+SUSPECT = {"regression": 0.88, "classes": 0.7}
+NEAR_PERFECT = 0.97
+# How many times larger the squared error must be without it.
+DEPENDENCE = 3.0
+
+
+def find_strong_columns(dataset: Dataset, trusted: Collection[str]) -> list[Finding]:
+    part = dataset.sample(5_000)
+    least = SUSPECT["classes" if part.objective.classes else "regression"]
+    shares = {
+        name: explained_by(_levels(part, name), part.outputs)
+        for name, kind in part.kinds.items()
+        if kind in ("number", "category")
+    }
+    ranked = sorted((name for name in shares if shares[name] > least), key=lambda n: -shares[n])
+    # Strong columns may vouch for each other, but near-perfect ones may be the same leak twice.
+    suspects = ranked[:1] + [name for name in ranked[1:] if shares[name] > NEAR_PERFECT]
+    scores = with_and_without(dataset, suspects, DEPENDENCE)
+    if scores is None:
+        return []
+    return [
+        Finding(
+            code="strong-column",
+            severity="note" if set(suspects) <= set(trusted) else "doubt",
+            message=f"{listed(suspects)} alone nearly gives the answer. {scores}",
+            remedy="Drop it if it is not known before the target is; otherwise pass it in trust.",
+            columns=tuple(suspects),
+        )
+    ]
+
+
+def _levels(dataset: Dataset, name: str) -> np.ndarray:
+    values = dataset.values(name)
+    distinct, levels = np.unique(values, return_inverse=True)
+    if dataset.kinds[name] == "category" or len(distinct) <= BINS:
+        return levels
+    # Finer at the ends, where a rare class would gather.
+    shares = (1 - np.cos(np.linspace(0, np.pi, min(BINS, max(len(values) // 5, 3))))) / 2
+    ordered = np.sort(values[~np.isnan(values)])
+    return np.searchsorted(ordered[(shares * (len(ordered) - 1)).astype(int)], values)
+
+
+def with_and_without(dataset: Dataset, names: Collection[str], dependence: float) -> str | None:
+    """A sentence with the quick model's two scores, if it depends on the columns that much."""
+    if not names:
+        return None
+    part = dataset.for_probing()
+    both: list[Probed | None] = [part.probe(), part.without(names).probe()]
+    kept, dropped = both
+    if not kept or not dropped or dropped.unexplained < dependence * kept.unexplained:
+        return None
+    return (
+        f"A quick model's {dataset.scorer.name} is {kept.score:.4g} with it and "
+        f"{dropped.score:.4g} without."
+    )

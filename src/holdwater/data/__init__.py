@@ -1,1 +1,0 @@
-"""Tables in and out: reading files, typing their columns, writing results."""

@@ -1,0 +1,1 @@
+"""Readers and writers. Cells stay as they were written."""

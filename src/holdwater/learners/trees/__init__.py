@@ -1,0 +1,1 @@
+"""Evaluating fitted trees without the libraries that grew them."""

@@ -1,0 +1,139 @@
+"""The options that commands share: their defaults, spellings and checks."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields, replace
+from numbers import Integral, Real
+from os import PathLike
+from typing import Any
+
+from holdwater.errors import HoldwaterError, did_you_mean
+from holdwater.io.reading import ReadOptions
+from holdwater.learners.learner import Learner
+from holdwater.options.recipe import parse_layers, read_recipe
+from holdwater.scoring.metrics import Metric
+
+READ_OPTIONS = tuple(each.name for each in fields(ReadOptions))
+PATH_OPTIONS = ("out", "report", "cache")
+RUN_OPTIONS = ("seed", "threads", "time_limit", "cache", "dask")
+SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+MOST_FOLDS = 1_000
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    """See docs/options.md."""
+
+    target: Any = None
+    task: str | None = None
+    metric: str | Metric | None = None
+    time: str | bool | None = None
+    group: str | bool | None = None
+    test: Any = None
+    valid: Any = None
+    folds: int | str | None = None
+    repeats: int | str | None = None
+    gap: Any = None
+    weight: str | None = None
+    positive: Any = None
+    threshold: float | None = None
+    drop: tuple[str, ...] = ()
+    trust: tuple[str, ...] = ()
+    types: Mapping[str, str] | None = None
+    na: Any = None
+    min_count: int | None = None
+    layers: tuple[dict[str, Learner], ...] | None = None
+    time_limit: float | None = None
+    train_on_all: bool = True
+    seed: int = 0
+    threads: int | None = None
+    cache: str | PathLike[str] | None = None
+    dask: Any = None
+    read: ReadOptions = field(default_factory=ReadOptions)
+
+
+SHARED = (*(each.name for each in fields(Options) if each.name != "read"), *READ_OPTIONS)
+
+
+def with_recipe(given: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
+    """The recipe's options under the given ones. None means not given."""
+    options = {key: value for key, value in given.items() if value is not None}
+    if "recipe" in options:
+        options = read_recipe(options.pop("recipe")) | options
+    for key, value in options.items():
+        if key in PATH_OPTIONS and not isinstance(value, str | PathLike):
+            raise HoldwaterError(f"{key} is a path, not {value!r}.")
+        if key not in known:
+            raise HoldwaterError(f"No option {key!r} here. {did_you_mean(key, known)}")
+    return options
+
+
+def parse_options(given: Mapping[str, Any]) -> Options:
+    """Reads the shared options out of `given`, which `with_recipe` has checked for strangers."""
+    ours = {key: given[key] for key in SHARED if key in given and key not in READ_OPTIONS}
+    options = Options(**ours, read=read_options(given))
+    if not isinstance(options.train_on_all, bool):
+        raise HoldwaterError(f"train_on_all is true or false, not {options.train_on_all!r}.")
+    return replace(
+        options,
+        folds=_count_or_column("folds", options.folds, 2),
+        repeats=_count_or_column("repeats", options.repeats, 1),
+        threshold=None if options.threshold is None else share("threshold", options.threshold),
+        drop=names(options.drop),
+        trust=names(options.trust),
+        min_count=whole("min_count", options.min_count, 1),
+        layers=None if options.layers is None else parse_layers(options.layers),
+        time_limit=None
+        if options.time_limit is None
+        else seconds("time_limit", options.time_limit),
+        seed=whole("seed", options.seed, 0, 2**31 - 1_000),
+        threads=whole("threads", options.threads, 1, 4_096),
+    )
+
+
+def read_options(given: Mapping[str, Any]) -> ReadOptions:
+    return ReadOptions(**{key: given[key] for key in READ_OPTIONS if key in given})
+
+
+def names(value: Any) -> tuple[str, ...]:
+    many = isinstance(value, Collection) and not isinstance(value, str)
+    return tuple(map(str, value if many else [] if value is None else [value]))
+
+
+def whole(option: str, value: Any, least: int, most: int = 2**62) -> Any:
+    if value is None:
+        return None
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        span = f"of {least} or more" if most == 2**62 else f"from {least} to {most:,}"
+        raise HoldwaterError(f"{option} must be a whole number {span}, not {value!r}.")
+    return int(value)
+
+
+def share(option: str, value: Any) -> float:
+    """A number strictly between 0 and 1. A percentage is refused, not guessed at."""
+    if isinstance(value, Real) and 0 < float(value) < 1:
+        return float(value)
+    percent = isinstance(value, Real) and 1 < float(value) < 100
+    hint = f" For {value}%, write {option}={float(value) / 100:g}." if percent else ""
+    raise HoldwaterError(f"{option}={value!r} is not between 0 and 1.{hint}")
+
+
+def seconds(option: str, value: Any) -> float:
+    if hasattr(value, "total_seconds"):
+        value = value.total_seconds()
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*([a-z]*)", str(value).strip().lower())
+    if not match or (match[2] or "s") not in SECONDS or float(match[1]) <= 0:
+        raise HoldwaterError(
+            f"{option}={value!r} is not a length of time such as 90, '10m' or '7d'."
+        )
+    return float(match[1]) * SECONDS[match[2] or "s"]
+
+
+def _count_or_column(option: str, value: Any, least: int) -> int | str | None:
+    if isinstance(value, str) and not value.strip().lstrip("-").isdecimal():
+        return value
+    return whole(option, int(value) if isinstance(value, str) else value, least, MOST_FOLDS)

@@ -1,0 +1,1 @@
+"""The archive, stable tags and the model file."""

@@ -1,0 +1,56 @@
+"""A column's type, and what it remembers of how the training table wrote it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, get_args
+
+from holdwater.errors import HoldwaterError
+from holdwater.stored import Stored
+
+Kind = Literal["number", "category", "date", "text"]
+
+
+@dataclass(frozen=True)
+class Column(Stored):
+    """The format fields settle only what a later table's own cells leave open."""
+
+    name: str
+    kind: Kind
+    na: tuple[str, ...] = ()  # the user's extra missing marks
+
+    decimal: str = "."
+    unit: str = ""  # such as '$', '%' or 'kg'
+
+    day_first: bool | None = None  # None if the training dates never raised the question
+    date_separator: str = ""  # dates written with another one need not share that order
+    zone: str | None = None  # a name such as 'Europe/Paris' or 'UTC'
+    offsets: tuple[int, ...] = ()  # minutes east of UTC, commonest first, if there is no zone
+
+    real_marks: tuple[str, ...] = ()  # missing marks that are levels here, as NA is for Namibia
+    code_width: int = 0  # of codes with leading zeros
+    no_yes: tuple[str, ...] = ()  # the two spellings of a yes/no column
+
+    def __post_init__(self) -> None:
+        texts = (self.name, self.unit, self.zone or "", *self.na, *self.real_marks, *self.no_yes)
+        if not (
+            self.kind in get_args(Kind)
+            and all(isinstance(text, str) for text in texts)
+            and self.decimal in (".", ",")
+            and all(offset in range(-1440, 1441) for offset in self.offsets)
+            and self.code_width in range(100)
+            and len(self.no_yes) in (0, 2)
+        ):
+            raise HoldwaterError(f"The description of column {self.name!r} is not valid.")
+
+    def parse_value(self, value: object) -> float | str | datetime:
+        """One value from an option, such as test="2012-01-01", as this column would hold it."""
+        from holdwater.io.reading import read_table
+        from holdwater.schema.schema import Schema
+
+        typed = Schema((self,)).apply(read_table({self.name: [value]})).frame.to_series()[0]
+        if typed is None:
+            example = " such as '2012-01-31'" if self.kind == "date" else ""
+            raise HoldwaterError(
+                f"{value!r} is not a value of {self.name!r}. Give a {self.kind}{example}."
+            )
+        return typed

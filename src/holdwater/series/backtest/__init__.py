@@ -1,0 +1,1 @@
+"""Rolling origins: choosing a blend, testing it and setting its intervals."""

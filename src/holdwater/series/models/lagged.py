@@ -1,0 +1,143 @@
+"""One weight per lag and a bias: `linear` by least squares, `dense` by gradient descent."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from holdwater.errors import HoldwaterError
+from holdwater.series.data.panel import Origins, Panel
+from holdwater.series.models.contract import FitInput, Method, NoWindowsError
+from holdwater.series.models.windows import Standard, complete_windows, covariate_windows
+from holdwater.stored import Stored
+
+MOST_CELLS = 5_000_000
+DENSE_DEFAULTS = {
+    "learning_rate": 0.001,
+    "momentum": 0.9,
+    "epochs": 100,
+    "batch_size": 32,
+    "shuffle_buffer": 1_000,
+    "lags": None,
+}
+# An error this many times that of predicting the mean will not come back.
+DIVERGED = 1e4
+
+
+@dataclass(frozen=True, eq=False)
+class Lagged(Stored):
+    """A linear map of windows, on one scale per series that is fixed at the fit."""
+
+    lags: int
+    # A row per series: its mean and standard deviation, or NaN if it had not begun.
+    scales: np.ndarray
+    covariates: Standard
+    # A row per lag from the oldest, per covariate term and for the bias; a column per step ahead.
+    weights: np.ndarray
+    # The mean squared error of each epoch, on the standardised scale.
+    losses: np.ndarray
+
+    def reach(self, panel: Panel) -> int:
+        return len(self.weights)
+
+    def predict(self, panel: Panel, origins: Origins) -> np.ndarray:
+        seen = panel.seen[origins.series]
+        scales = np.where(seen[:, None] >= 0, self.scales[seen], np.nan)
+        if (new := np.isnan(scales[:, 0])).any():
+            scales[new] = _scales(panel, origins.take(new))
+        forecasts = self.inputs(panel, origins, scales) @ self.weights
+        forecasts[origins.known < self.lags] = np.nan
+        return scales[:, :1] + scales[:, 1:] * forecasts
+
+    def inputs(self, panel: Panel, origins: Origins, scales: np.ndarray) -> np.ndarray:
+        past = (panel.history(origins, self.lags)[0] - scales[:, :1]) / scales[:, 1:]
+        beside = self.covariates.apply(covariate_windows(panel, origins, self.lags))
+        return np.hstack([past, beside, np.ones((len(origins), 1))])
+
+    @property
+    def loss_curve(self) -> np.ndarray:
+        """In the series' own units if there is only one."""
+        return self.losses * (self.scales[0, 1] ** 2 if len(self.scales) == 1 else 1)
+
+    def in_own_units(self) -> tuple[np.ndarray, np.ndarray]:
+        """The lags' weights, which all series share, and each series' own for the other terms."""
+        lags, beside, bias = np.split(self.weights, [self.lags, len(self.weights) - 1])
+        beside = beside * self.covariates.inverse.T
+        centre, spread = self.scales.T[:, :, None, None]
+        bias = centre * (1 - lags.sum(axis=0)) + spread * (bias - self.covariates.centre @ beside)
+        return lags, np.concatenate([spread * beside, bias], axis=1)
+
+
+def _scales(panel: Panel, origins: Origins) -> np.ndarray:
+    # Measured from each series' first value, so that a large offset costs no digits.
+    first = panel.values[panel.starts]
+    moved = panel.values - np.repeat(first, panel.lengths + panel.horizon)
+    mean, square = (panel.mean_before(moved**power, origins) for power in (1, 2))
+    spread, centre = np.sqrt(np.maximum(square - mean**2, 0)), first[origins.series] + mean
+    return np.column_stack([centre, np.where(spread > 0, spread, np.abs(centre) + (centre == 0))])
+
+
+def _training(fit_input: FitInput) -> tuple[Lagged, np.ndarray, np.ndarray]:
+    """A model that lacks only its weights, and its inputs and targets."""
+    panel, lags = fit_input.panel, fit_input.settings["lags"] or fit_input.lags
+    origins = complete_windows(panel, fit_input.cut, lags)
+    if len(origins) < 2 * lags:
+        origins = complete_windows(panel, fit_input.cut, lags, gaps=True)
+    if not len(origins):
+        raise NoWindowsError
+    width = (
+        lags + panel.horizon + covariate_windows(panel, panel.ends.take(np.arange(1)), lags).size
+    )
+    if len(origins) > (most := max(MOST_CELLS // width, 5 * width)):
+        chosen = np.random.default_rng(fit_input.seed).choice(len(origins), most, replace=False)
+        origins = origins.take(np.sort(chosen))
+    scales = _scales(panel, Origins(np.arange(len(panel)), fit_input.cut))
+    covariates = Standard.of(covariate_windows(panel, origins, lags))
+    model, own = Lagged(lags, scales, covariates, np.empty(0), np.empty(0)), scales[origins.series]
+    targets = (panel.truth(origins, fit_input.cut) - own[:, :1]) / own[:, 1:]
+    return model, model.inputs(panel, origins, own), targets
+
+
+def _least_squares(fit_input: FitInput) -> Lagged:
+    model, inputs, targets = _training(fit_input)
+    return replace(model, weights=np.linalg.lstsq(inputs, targets, rcond=1e-11)[0])
+
+
+def _descend(fit_input: FitInput) -> Lagged:
+    model, inputs, targets = _training(fit_input)
+    settings, random = fit_input.settings, np.random.default_rng(fit_input.seed)
+    rate, momentum, size = (settings[key] for key in ("learning_rate", "momentum", "batch_size"))
+    weights, velocity = np.zeros((2, inputs.shape[1], targets.shape[1]))
+    losses: list[float] = []
+    while len(losses) < settings["epochs"] and not (losses and fit_input.clock.expired()):
+        order, total = shuffled(len(inputs), settings["shuffle_buffer"], random), 0.0
+        for start in range(0, len(order), size):
+            rows = order[start : start + size]
+            errors = inputs[rows] @ weights - targets[rows]
+            total += np.vdot(errors, errors)
+            velocity = momentum * velocity - (2 * rate / errors.size) * (inputs[rows].T @ errors)
+            weights += velocity
+        losses.append(total / targets.size)
+        if not losses[-1] <= DIVERGED * max(np.mean(targets**2), 1e-12):
+            raise HoldwaterError(
+                f"its training diverged in epoch {len(losses)}. Lower learning_rate from "
+                f"{rate:g} to {rate / 10:g} or less, or lower momentum"
+            )
+    return replace(model, weights=weights, losses=np.array(losses))
+
+
+def shuffled(count: int, buffer: int, random: np.random.Generator) -> np.ndarray:
+    """The order in which rows leave a buffer that is refilled in order and drawn from at random.
+
+    A row enters once all but `buffer` of those before it have left, so 1 keeps the order.
+    """
+    if buffer >= count:
+        return random.permutation(count)
+    held, order = list(range(buffer)), []
+    for entering, slot in enumerate(random.integers(buffer, size=count - buffer).tolist(), buffer):
+        order.append(held[slot])
+        held[slot] = entering
+    return np.append(order, random.permutation(held))
+
+
+LINEAR = Method(_least_squares, {"lags": None})
+DENSE = Method(_descend, DENSE_DEFAULTS)

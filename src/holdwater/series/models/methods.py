@@ -1,0 +1,100 @@
+"""Forecasting learners by name, and which of them run when the user names none."""
+
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from holdwater.errors import HoldwaterError, did_you_mean, import_extra
+from holdwater.learners.learner import NAMES, Learner, check_parameters
+from holdwater.series.data.panel import Origins, Panel
+from holdwater.series.models import chronos, lagged, naive, network, smoothing
+from holdwater.series.models.contract import FitInput
+from holdwater.series.models.windows import MOST_COVARIATE_LAGS
+
+METHODS = {
+    "naive": naive.NAIVE,
+    "seasonal_naive": naive.SEASONAL_NAIVE,
+    "theta": smoothing.THETA,
+    "ets": smoothing.ETS,
+    "tsb": naive.TSB,
+    "linear": lagged.LINEAR,
+    "dense": lagged.DENSE,
+    "network": network.NETWORK,
+    "chronos": chronos.CHRONOS,
+}
+BASELINE = "seasonal_naive"
+MOST_LAGS = 10_000
+COUNTS = {"lags": MOST_LAGS, "hidden": 8_192, "context": 100_000, "batch_size": 100_000}
+COUNTS |= dict.fromkeys(("epochs", "steps", "shuffle_buffer"), 10**9)
+SHARES = ("alpha", "beta", "damping", "momentum", "weight_decay")
+FEW_SERIES = 100
+FEWEST_FOR_A_NETWORK = 8
+
+
+def checked(learner: Learner) -> Learner:
+    """Refuses a misspelt name or an impossible parameter before any work is done."""
+    if learner.algorithm in (*NAMES, "estimator") and learner.algorithm not in METHODS:
+        if learner.checked().features.raw:
+            raise HoldwaterError("On windows an estimator gets a matrix, so leave out raw=True.")
+        return learner
+    if learner.algorithm not in METHODS:
+        choices = dict.fromkeys([*METHODS, *NAMES])
+        raise HoldwaterError(
+            f"No forecasting learner {learner.name!r}. {did_you_mean(learner.name, choices)}"
+        )
+    check_parameters(learner, METHODS[learner.algorithm].defaults)
+    for key, given in learner.parameters.items():
+        several = key == "hidden" and isinstance(given, list | tuple)
+        for value in given if several else [given]:
+            if needed := _needed(key, value):
+                raise HoldwaterError(f"{learner.name}'s {key} must be {needed}, not {value!r}.")
+    if learner.algorithm == "chronos":
+        import_extra("chronos", "pretrained")
+    return learner
+
+
+def _needed(key: str, value: Any) -> str | None:
+    if key in COUNTS and not (isinstance(value, Integral) and 1 <= int(value) <= COUNTS[key]):
+        return f"a whole number from 1 to {COUNTS[key]:,}"
+    if key in SHARES and not (isinstance(value, Real) and 0 <= float(value) <= 1):
+        return "from 0 to 1"
+    return "above 0" if key == "learning_rate" and not value > 0 else None
+
+
+def settings_of(learner: Learner) -> Mapping[str, Any]:
+    return {**METHODS[learner.algorithm].defaults, **learner.parameters}
+
+
+def zero_shares(panel: Panel, cut: np.ndarray) -> np.ndarray:
+    """How much of each begun series is 0 before the cut."""
+    zeros = np.where(np.isnan(panel.values), np.nan, panel.values == 0)
+    shares = panel.mean_before(zeros, Origins(np.arange(len(panel)), cut))
+    return shares[~np.isnan(shares)]
+
+
+def portfolio(fit_input: FitInput) -> dict[str, Learner]:
+    """Chosen by the data's shape alone. Cheap ones come first, which a time limit favours."""
+    panel = fit_input.panel
+    covariates = panel.ahead.shape[1] + panel.lagged.shape[1]
+    chosen = {name: Learner(name) for name in (BASELINE, "theta", "ets")}
+    if panel.season > 1:
+        chosen["naive"] = Learner("naive")
+    if np.mean(zero_shares(panel, fit_input.cut) > 0.3) > 0.05:
+        chosen["tsb"] = Learner("tsb")
+    # Unpenalised weights need many more windows than inputs.
+    width = (
+        fit_input.lags + covariates * (MOST_COVARIATE_LAGS + panel.horizon) + panel.static.shape[1]
+    )
+    windows = np.maximum(fit_input.cut - fit_input.lags - panel.horizon, 0).sum()
+    if (len(panel) < FEW_SERIES or covariates) and 3 * width < windows and width < 1_000:
+        chosen["linear"] = Learner("linear")
+    if fit_input.cut.max() >= FEWEST_FOR_A_NETWORK:
+        short = max(round(0.55 * fit_input.lags), 1)
+        chosen["network"] = Learner("network")
+        chosen["network_short"] = Learner("network", lags=short)
+        chosen["network_raw"] = Learner("network", lags=short, adjusted=False)
+    if covariates:
+        chosen["lightgbm"] = Learner("lightgbm", learning_rate=0.1)
+    return chosen

@@ -1,0 +1,1 @@
+"""The steps of a run on a table, one per file."""

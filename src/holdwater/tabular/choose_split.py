@@ -1,0 +1,221 @@
+"""Choosing and freezing the split. Nothing after this may look at every row."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from holdwater.checks.columns.row_number import find_row_numbers
+from holdwater.checks.dataset import Dataset, column_values, group_numbers
+from holdwater.checks.split.copied_rows import copied_rows, find_copies
+from holdwater.checks.split.dated_rows import dated_rows, find_time_column
+from holdwater.checks.split.repeated_entity import find_entity
+from holdwater.checks.split.shared_entities import find_shared_entities
+from holdwater.checks.split.time_overlap import find_time_overlap
+from holdwater.engine.runner import Runner
+from holdwater.errors import HoldwaterError, counted, listed
+from holdwater.findings import Finding
+from holdwater.options.holdout_spec import Boundary, SecondTable, parse_cut, parse_gap
+from holdwater.options.parsing import Options
+from holdwater.splitting.plan import Cut, From, Request, plan_split
+from holdwater.splitting.rule import Rule
+from holdwater.splitting.values import Fold, Split
+from holdwater.tabular.task import TEST, VALID, Task
+
+
+@dataclass(frozen=True, eq=False)
+class SplitTask:
+    rows: Task
+    # Every row, with the columns that might become features, under the chosen rule.
+    dataset: Dataset
+    split: Split
+    time: str | None
+    group: str | None
+    findings: tuple[Finding, ...]
+    checked: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def rule(self) -> Rule:
+        return self.dataset.rule
+
+
+def choose_split(
+    rows: Task, options: Options, runner: Runner, nest: bool = True, literal: Collection[str] = ()
+) -> SplitTask:
+    """A `literal` column is a formula's term, so the user means to score on its known values."""
+    cuts = {option: parse_cut(option, getattr(options, option)) for option in ("test", "valid")}
+    if cuts["valid"] == 0:
+        cuts["valid"] = None
+    kinds = {c.name: c.kind for c in rows.schema.columns if c.name not in rows.withheld}
+    assigned = _assigned_folds(rows, options)
+    rule = Rule(len(rows.y), rows.y if rows.target else None, assigned=assigned is not None)
+    dataset = Dataset(
+        rows.frame,
+        kinds,
+        rows.y,
+        rows.weight,
+        rule,
+        rows.objective,
+        rows.scorer,
+        runner.here(),
+        options.seed,
+    )
+    own = dataset.take(rows.users_split.train)
+    seek_copies = not options.time and options.group is None and assigned is None
+    copies = _copies(own) if seek_copies else None
+    if copies is not None:
+        # Copies would make any column look like an entity.
+        own = own.take(np.sort(np.unique(copies, return_index=True)[1]))
+    time, group, findings, checked = _roles(rows, own, options, cuts, literal)
+    rule = _rule(rows, rule, time, group, options)
+    if seek_copies and rule.kind == "random":
+        checked.append("copied-rows")
+        if copies is not None:
+            tied = np.concatenate([copies, np.arange(len(copies), rule.rows)])
+            rule = replace(rule, group=tied, copies=True)
+            findings.append(copied_rows(copies))
+    request = Request(
+        test=_cut(cuts["test"], rows, TEST, time),
+        valid=_cut(cuts["valid"], rows, VALID, time),
+        folds=options.folds if isinstance(options.folds, int) else assigned,
+        repeats=options.repeats if isinstance(options.repeats, int) else 1,
+        layers=len(options.layers or [None]),
+        seed=options.seed,
+        nest=nest,
+    )
+    split = plan_split(rule, request)
+    if assigned is not None:
+        findings += _assigned_fold_leaks(rule, split, time, group)
+    dataset = replace(dataset, rule=rule).without([group] if group else [])
+    notes = _notes(rule, split, request, time)
+    return SplitTask(rows, dataset, split, time, group, tuple(findings), tuple(checked), notes)
+
+
+def _assigned_fold_leaks(
+    rule: Rule, split: Split, time: str | None, group: str | None
+) -> list[Finding]:
+    """The user's fold column may break the rule that they also named."""
+    tests = [Fold(trial.train, trial.test) for trial in split.tested]
+    findings = []
+    if time and tests and rule.time is not None:
+        findings += find_time_overlap(time, rule.time, tests[-1], stated=True)
+    if group:
+        folds = [fold.within(split.main.train) for fold in split.main.folds]
+        findings += find_shared_entities(group, rule.members, folds + tests)
+    return findings
+
+
+def _roles(
+    rows: Task,
+    own: Dataset,
+    options: Options,
+    cuts: Mapping[str, object],
+    literal: Collection[str],
+) -> tuple[str | None, str | None, list[Finding], list[str]]:
+    """The time and group columns, as given or as detected in the main table's `own` rows."""
+    if options.time is True or options.group is True:
+        raise HoldwaterError("time and group take a column's name, or False for no detection.")
+    time, group = (rows.column(name) if name else None for name in (options.time, options.group))
+    boundaries = [cut for cut in cuts.values() if isinstance(cut, Boundary)]
+    for cut in boundaries:
+        if cut.column is not None and not (time and cut.column.lower() == "time"):
+            if time not in (None, rows.column(cut.column)):
+                raise HoldwaterError(f"The cut is on {cut.column!r}, but time is {time!r}.")
+            time = rows.column(cut.column)
+    needs_time = bool(boundaries) or options.gap is not None
+    findings: list[Finding] = []
+    # Naming a column or the folds asks a question; detection must not turn it into another.
+    open_question = time is None and group is None and not own.rule.assigned
+    checked = [
+        code
+        for code, option in (("dated-rows", options.time), ("repeated-entity", options.group))
+        if option is None and open_question
+    ]
+    dated = None
+    if time is None and options.time is None and (open_question or needs_time):
+        dated = find_time_column(own, required=needs_time)
+    if needs_time and not (time or dated):
+        raise HoldwaterError("A date or a gap needs a time column. Name one with time.")
+    held = rows.users_split
+    overlap: list[Finding] = []
+    if len(held.scored):
+        checked += ["time-overlap", "shared-entities"]
+        if clock := time or dated:
+            overlap = find_time_overlap(clock, column_values(rows.frame[clock]), held, bool(time))
+    later = bool(dated and len(held.scored) and not overlap)
+    entity = None
+    if open_question and options.group is None and not needs_time and not later:
+        entity, findings = find_entity(own, dated, literal)
+    if len(held.scored) and (key := group or entity):
+        if shared := find_shared_entities(key, group_numbers(rows.frame[key]), [held]):
+            entity, findings = None, shared
+        elif not time:
+            overlap = []
+    if dated and not entity and not overlap:
+        time, findings = dated, [dated_rows(dated), *findings]
+    return time, group or entity, findings + overlap, checked
+
+
+def _rule(rows: Task, rule: Rule, time: str | None, group: str | None, options: Options) -> Rule:
+    if time is not None:
+        column = rows.schema[time]
+        if column.kind not in ("date", "number"):
+            raise HoldwaterError(
+                f"time needs dates or numbers, but {time!r} holds cells such as "
+                f"{listed(rows.frame[time].drop_nulls().head(3))}."
+            )
+        times = column_values(rows.frame[time])
+        rule = replace(rule, time=times, gap=parse_gap(options.gap, column, times))
+    return rule if group is None else replace(rule, group=group_numbers(rows.frame[group]))
+
+
+def _copies(own: Dataset) -> np.ndarray | None:
+    """Copies that were given fresh ids are copies still."""
+    return find_copies(own.without([finding.columns[0] for finding in find_row_numbers(own)]))
+
+
+def _assigned_folds(rows: Task, options: Options) -> np.ndarray | None:
+    """Fold numbers from the user's column; a repeats column holds one more assignment."""
+    names = [
+        rows.column(name) for name in (options.folds, options.repeats) if isinstance(name, str)
+    ]
+    if names and not isinstance(options.folds, str):
+        raise HoldwaterError("repeats can be a column only beside a folds column.")
+    columns = []
+    for name in names:
+        values = column_values(rows.frame[name])
+        distinct, numbers = np.unique(values, return_inverse=True)
+        if np.isnan(values).any() or not 2 <= len(distinct) <= 1_000:
+            raise HoldwaterError(
+                f"The fold column {name!r} must be filled in every row and hold 2 to 1,000 values, "
+                f"but it has {len(distinct):,} and {int(np.isnan(values).sum()):,} empty cells."
+            )
+        columns.append(numbers)
+    return np.column_stack(columns) if columns else None
+
+
+def _cut(
+    cut: float | Boundary | SecondTable | None, rows: Task, origin: int, time: str | None
+) -> Cut | None:
+    if isinstance(cut, Boundary):
+        return From(cut.on(rows.schema[str(time)]))
+    if isinstance(cut, SecondTable):
+        return rows.origin == origin
+    if origin == TEST and cut != 0 and (rows.origin == VALID).any():
+        if cut is not None:
+            raise HoldwaterError("With a valid table, test must be a table too, a date, or 0.")
+        return 0.0
+    return cut
+
+
+def _notes(rule: Rule, split: Split, request: Request, time: str | None) -> tuple[str, ...]:
+    notes = []
+    if unused := rule.rows - sum(map(len, split.sets().values())):
+        timeless = 0 if rule.time is None else int(np.isnan(rule.time).sum())
+        why = f"have no {time!r}" if timeless == unused else "would break the split's rule"
+        notes.append(f"{counted(unused, 'row')} {why}: neither validated on nor scored.")
+    made = len(split.main.folds) // (request.repeats if rule.time is None else 1)
+    if isinstance(request.folds, int) and made < request.folds and request.valid is None:
+        notes.append(f"The training rows allow only {made} folds, not {request.folds}.")
+    return tuple(notes)

@@ -1,0 +1,231 @@
+"""Gathering what the report draws, before the final refit spends the held-out rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from holdwater.engine.job import OUT_OF_TIME
+from holdwater.engine.runner import Runner
+from holdwater.ensemble.build import ValidatedStack
+from holdwater.ensemble.conformal import Conformal, learn_conformal
+from holdwater.ensemble.refitting import refitted
+from holdwater.ensemble.stack import BASELINE_NAME, Stack
+from holdwater.errors import HoldwaterError
+from holdwater.explain import quality
+from holdwater.explain.background import Background
+from holdwater.explain.details import Curve, Details
+from holdwater.explain.holdout_predictions import HoldoutPredictions, sample
+from holdwater.explain.importance import FoldPredictor, effects, permutation_importance
+from holdwater.explain.learning import learning_curve
+from holdwater.explain.segments import locate_errors, row_errors
+from holdwater.explain.swapping import Predict
+from holdwater.features.inputs import InputLayout
+from holdwater.learners.contract import OutOfTimeError
+from holdwater.schema.target import Target
+from holdwater.tabular.choose_split import SplitTask
+from holdwater.tabular.holdout import Holdout, predict_in_parallel
+from holdwater.tabular.screening import Screened
+
+DESCRIBED_ROWS = 20_000
+SEGMENT_CELLS = 150_000
+COVERAGE_ROWS = 1_000
+BACKGROUND_CELLS = 50_000
+# A column with less than this share of the top one's importance gets no effect curve.
+LEAST_EFFECT = 0.01
+NOT_ASKED = "fit was not given report="
+
+
+def diagnose(
+    screened: Screened,
+    built: ValidatedStack,
+    tests: Sequence[Holdout],
+    runner: Runner,
+    costly: bool,
+) -> Details:
+    """The cheap parts always and, if `costly`, those that train or question a model again."""
+    if tests:
+        rows = np.concatenate([test.rows for test in tests])
+        predicted = np.vstack([test.predicted for test in tests])
+    else:
+        rows = screened.study.split.main.train[built.judged]
+        predicted = built.stack.finished(built.predictions[built.winner][built.judged])
+    held = _held(screened, rows, predicted)
+    details = _described(screened, built, tests, held)
+    parts: dict[str, Callable[[Runner], dict[str, Any]]] = {
+        "importance": lambda own: _influence(screened, built, tests, held, own),
+        "learning curve": lambda own: {"learning": learning_curve(built, own)},
+    }
+    if details.residuals and not details.coverage:
+        parts["interval coverage"] = lambda own: _crossed_coverage(screened, held, own)
+    for name, compute in parts.items():
+        reason = NOT_ASKED
+        try:
+            if costly:
+                own = runner.share(0.25)
+                own.clock().check()
+                details = replace(details, **compute(own))
+                continue
+        except OutOfTimeError:
+            reason = OUT_OF_TIME
+        except HoldwaterError as error:
+            reason = str(error)
+        details = replace(details, left_out=(*details.left_out, (name, reason)))
+    return details
+
+
+def class_labels(target: Target | None) -> list[str]:
+    """By class code; none for a regression."""
+    return (
+        list(map(str, target.decode(np.arange(target.classes)))) if target and target.labels else []
+    )
+
+
+def predictor(stack: Stack, layout: InputLayout, runner: Runner) -> Predict:
+    def predict(frame: pl.DataFrame) -> np.ndarray:
+        runner.clock().check()
+        try:
+            return predict_in_parallel(stack, layout.inputs(frame), runner)
+        except Exception as error:
+            # A user's estimator can refuse rearranged rows in any way that it likes.
+            raise HoldwaterError(f"The model could not predict mixed rows: {error}") from error
+
+    return predict
+
+
+def _held(screened: Screened, rows: np.ndarray, predicted: np.ndarray) -> HoldoutPredictions:
+    dataset = screened.study.dataset
+    weight = np.ones(len(rows)) if dataset.weight is None else dataset.weight[rows]
+    rule = dataset.rule.take(rows)
+    return HoldoutPredictions(dataset.frame, rows, dataset.target[rows], weight, rule, predicted)
+
+
+def _described(
+    screened: Screened, built: ValidatedStack, tests: Sequence[Holdout], held: HoldoutPredictions
+) -> Details:
+    study, layout, objective = screened.study, screened.main[0], built.data.objective
+    width = max(len(layout.names), 1)
+    known = built.judged[sample(len(built.judged), max(BACKGROUND_CELLS // width, 100))]
+    background = Background.of(study.dataset.frame[study.split.main.train[known]], layout)
+    basis = "test" if tests else "validation"
+    details = Details(basis, len(held), background, _fold_times(study))
+    usual = tests[-1].baseline[0] if tests else None
+    if usual is None:
+        usual = objective.natural(built.predictions[BASELINE_NAME][built.judged[-1]])
+    few = sample(len(held), int(np.clip(SEGMENT_CELLS // width, 3_000, 10_000)))
+    some, said = held.sample(DESCRIBED_ROWS), None
+    if labels := class_labels(study.rows.target):
+        decided = [test.stack.decision.labels(test.predicted) for test in tests]
+        every = np.concatenate(decided or [built.stack.decision.labels(held.predicted)])
+        commonest = int(usual.argmax() if len(usual) > 1 else usual[0] > 0.5)
+        said, details = (
+            every[few],
+            replace(
+                details,
+                confusion=quality.confusion(held, every, commonest, labels),
+                rankings=quality.rankings(held if len(labels) == 2 else some, labels),
+                calibration=quality.calibration(some),
+            ),
+        )
+    else:
+        details = replace(details, residuals=quality.residuals(some, float(usual[0])))
+        if len(tests) == 1 and (conformal := tests[0].stack.conformal):
+            tried = [(held.sample(COVERAGE_ROWS), conformal)]
+            details = replace(details, coverage=_coverage(screened, tried))
+    names = [name for name in layout.names if name not in layout.texts and name != study.time]
+    dated = bool(study.time and study.rows.schema[study.time].kind == "date")
+    part = held.take(few)
+    return replace(
+        details, errors=locate_errors(part, *row_errors(part, objective, said), names, dated)
+    )
+
+
+def _fold_times(study: SplitTask) -> np.ndarray | None:
+    """Of the nested folds, if they gave the test score, or else of the validation folds."""
+    if (times := study.rule.time) is None:
+        return None
+    main = study.split.main
+    pairs = [(times[trial.train], times[trial.test]) for trial in study.split.outer]
+    own = times[main.train]
+    pairs = pairs or [(own[fold.train], own[fold.scored]) for fold in main.folds]
+    return np.array([(a.min(), a.max(), b.min(), b.max()) for a, b in pairs])
+
+
+def _coverage(
+    screened: Screened, tried: Sequence[tuple[HoldoutPredictions, Conformal]]
+) -> Curve | None:
+    layout, objective = screened.main[0], screened.study.dataset.objective
+    levels = min(
+        (quality.levels_supported(conformal) for _, conformal in tried), key=len, default=[]
+    )
+    if not levels:
+        return None
+    inside = [
+        quality.inside(held, layout.inputs(held.frame), conformal, objective, levels)
+        for held, conformal in tried
+    ]
+    weight = np.concatenate([held.weight for held, _ in tried])
+    return Curve("coverage", np.array(levels), np.average(np.vstack(inside), 0, weight))
+
+
+def _crossed_coverage(
+    screened: Screened, held: HoldoutPredictions, runner: Runner
+) -> dict[str, Any]:
+    """Intervals learned from some held rows, tried on the others."""
+    held = held.take(np.argsort(held.rows)).sample(DESCRIBED_ROWS)
+    data, tried = screened.training(held.rows, screened.main[0]), []
+    centre = data.objective.working(held.predicted)
+    for fold in held.rule.folds(3, data.seed):
+        conformal = learn_conformal(data, fold.train, centre[fold.train], runner)
+        tried.append((held.take(fold.scored).sample(COVERAGE_ROWS), conformal))
+    if (coverage := _coverage(screened, tried)) is None:
+        raise HoldwaterError("too few rows")
+    return {"coverage": coverage, "own_intervals": False}
+
+
+def _influence(
+    screened: Screened,
+    built: ValidatedStack,
+    tests: Sequence[Holdout],
+    held: HoldoutPredictions,
+    runner: Runner,
+) -> dict[str, Any]:
+    layout, scorer = screened.main[0], built.spec.scorer
+    if not layout.names:
+        raise HoldwaterError("the model reads no column")
+    fold_predictors = _fold_predictors(tests, runner) or [
+        _validation_predictor(built, layout, runner)
+    ]
+    found = permutation_importance(held, fold_predictors, layout.names, scorer, built.data.seed)
+    least = found[0].value * LEAST_EFFECT
+    top = [each.name for each in found if each.value > least and each.name not in layout.texts]
+    labels = class_labels(screened.study.rows.target)
+    return {
+        "importance": found,
+        "effects": effects(held, fold_predictors[-1], layout.names, top, labels),
+    }
+
+
+def _fold_predictors(tests: Sequence[Holdout], runner: Runner) -> list[FoldPredictor]:
+    fold_predictors, start = [], 0
+    for test in tests:
+        # One fit per candidate, as the final model has, costs a fraction of all the folds' fits.
+        last = {name: slot.members[-1:] for name, slot in test.stack.layers[0].items()}
+        predict = predictor(test.stack.with_first_layer(last), test.layout, runner)
+        rows, start = start + np.arange(len(test.rows)), start + len(test.rows)
+        fold_predictors += [FoldPredictor(predict, test.stack.decision, rows)] * bool(len(rows))
+    return fold_predictors
+
+
+def _validation_predictor(
+    built: ValidatedStack, layout: InputLayout, runner: Runner
+) -> FoldPredictor:
+    """With no test rows: the stack trained without the last fold's scored rows."""
+    fold = [fold for fold in built.validation.folds if fold.judged][-1]
+    stack, late = refitted(built, built.stack, built.data.take(fold.train), runner)
+    rows = np.flatnonzero(np.isin(built.judged, fold.scored))
+    if late or not len(rows):
+        raise HoldwaterError("the model could not be trained without its validation rows")
+    return FoldPredictor(predictor(stack, layout, runner), stack.decision, rows)

@@ -1,0 +1,154 @@
+"""`fit` on a table too large for one machine: choose on a sample, then boost on every row."""
+
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from holdwater.api.fit import complete
+from holdwater.engine.partitions import Partitions
+from holdwater.engine.runner import Runner
+from holdwater.ensemble.build import ValidatedStack
+from holdwater.ensemble.portfolio import SPREADABLE
+from holdwater.ensemble.search import build
+from holdwater.errors import HoldwaterError
+from holdwater.features.encoding import encode
+from holdwater.findings import worst_first
+from holdwater.io.table import Table
+from holdwater.learners.boosting import rounds_for, standardised
+from holdwater.learners.contract import Problem
+from holdwater.learners.lightgbm import LightGBMTrees, native_settings, trees_text
+from holdwater.learners.member import Member
+from holdwater.options.holdout_spec import parse_cut
+from holdwater.options.parsing import Options, parse_options
+from holdwater.results.model import Model
+from holdwater.schema.target import check_scorable, read_weights
+from holdwater.tabular.describe_split import describe_split
+from holdwater.tabular.distributed.sampling import StreamedSplit, numbered_batches, sample_of
+from holdwater.tabular.evaluate import evaluate
+from holdwater.tabular.fitted import Fitted
+from holdwater.tabular.prepare import prepare
+
+
+def fit_partitioned(
+    data: Any, cells: int, given: Mapping[str, Any], runner: Runner, started: float
+) -> Model:
+    options, local = _spreadable(parse_options(given)), runner.here()
+    sample, positions = sample_of(data, cells, options)
+    test = StreamedSplit.asked(options)
+    first = prepare(sample, replace(options, test=test), local)[0]
+    share = cut if isinstance(cut := parse_cut("test", test), float) else 0.0
+    streamed = StreamedSplit(first.study, tuple(first.kinds), share, options.seed)
+    # From here on the sample holds no test row.
+    sample = replace(sample, frame=sample.frame.filter(streamed.masks(sample, positions)[0]))
+    roles = {"time": first.study.time or False, "group": first.study.group or options.group}
+    screened, spec = prepare(sample, replace(options, test=0, **roles), local)  # type: ignore[arg-type]
+    built = build(screened.main[1], screened.study.split.main.folds, spec, local)
+    fitted = complete(screened, built, [], {**given, "train_on_all": False}, local, started).fitted
+
+    def tables(which: str) -> Iterator[Table]:
+        for table, numbers in numbered_batches(data, options):
+            train, held = streamed.masks(table, numbers)
+            mask = {"train": train, "test": held, "rest": ~train}[which]
+            if mask.any():
+                yield replace(table, frame=table.frame.filter(mask))
+
+    booster = Booster(fitted, built, runner)
+    fitted, rows = booster.trained_with(tables("train")), booster.partitions.rows
+    summary, counts = fitted.summary, {"train": rows, "test": 0}
+    if len(first.study.split.main.test):
+        scored = evaluate(fitted, spec.scorer, tables("test"), None, options.read)
+        findings = {each.code: each for each in (*summary.findings, *scored.findings)}
+        summary = replace(
+            summary,
+            test_score=scored.test_score,
+            baseline_score=scored.baseline_score,
+            findings=worst_first({*findings.values(), *first.study.findings}),
+        )
+        counts["test"] = scored.test_score.rows
+        if options.train_on_all:
+            fitted = booster.trained_with(tables("rest"))
+    described = f"Test is {counts['test']:,} rows." if counts["test"] else "There is no test set."
+    note = f"The recipe and leaderboard come from a sample of {len(built.data):,} training rows."
+    summary = replace(
+        summary,
+        rows=sum(counts.values()),
+        split=replace(describe_split(first.study), rows=counts, description=described),
+        notes=(*summary.notes, note),
+        provenance=replace(summary.provenance, seconds=time.monotonic() - started),
+    )
+    return Model(replace(fitted, summary=summary), spec.scorer)
+
+
+def _spreadable(options: Options) -> Options:
+    if options.time_limit is not None:
+        raise HoldwaterError(
+            "Training across workers cannot be stopped, so it takes no time_limit."
+        )
+    (layer, *upper) = options.layers or [SPREADABLE]
+    boosters = {
+        name: each.but(categories="codes").checked()
+        for name, each in layer.items()
+        if each.algorithm == "lightgbm" and not each.parameters.get("linear_start")
+    }
+    if (
+        upper
+        or len(boosters) < len(layer)
+        or len({each.features for each in boosters.values()}) > 1
+    ):
+        raise HoldwaterError(
+            "This table is too large for one worker, so layers can only be one layer of lightgbm "
+            "candidates that share their features."
+        )
+    return replace(options, layers=(boosters,))
+
+
+class Booster:
+    """Trains the sample's chosen boosters on all the rows that it has been given so far."""
+
+    def __init__(self, fitted: Fitted, built: ValidatedStack, runner: Runner) -> None:
+        assert runner.cluster is not None
+        self.fitted, self.built, self.partitions = fitted, built, Partitions(runner.cluster)
+        self.slots = {n: s for n, s in fitted.stack.layers[0].items() if n in fitted.stack.weights}
+        self.encoder, matrix = encode(built.data, next(iter(self.slots.values())).learner.features)
+        self.problem = Problem(matrix, built.data, {}, built.data.seed, self.encoder.coded)
+        _, self.centre, self.spread = standardised(self.problem)
+
+    def trained_with(self, tables: Iterator[Table]) -> Fitted:
+        for table in tables:
+            self._send(table)
+        slots = {
+            name: replace(slot, members=(self._boost(name),)) for name, slot in self.slots.items()
+        }
+        return replace(self.fitted, stack=replace(self.fitted.stack, layers=(slots,)))
+
+    def _send(self, table: Table) -> None:
+        fitted, objective = self.fitted, self.fitted.stack.objective
+        typed, (y, usable) = fitted.schema.apply(table).frame, fitted.target.read(table)
+        weight = np.ones(len(y))
+        if "weight" in fitted.roles:
+            weight = read_weights(typed[fitted.roles["weight"]])
+        rows = np.flatnonzero(usable & (weight > 0))
+        check_scorable(fitted.summary.metric, y[rows], rows, fitted.target.name)
+        sampled = self.built.data
+        weight = weight[rows] / (np.abs(y[rows]) if objective.loss == "relative" else 1)
+        # On the scale that the sample's penalties were chosen for.
+        weight *= sampled.importance[0] / (1 if sampled.weight is None else sampled.weight[0])
+        weight *= abs(sampled.target[0]) if objective.loss == "relative" else 1
+        labels = (objective.working(y[rows]) - self.centre) / self.spread
+        self.partitions.add(
+            self.encoder.transform(fitted.layout.inputs(typed[rows])), labels, weight
+        )
+
+    def _boost(self, name: str) -> Member:
+        problem = replace(self.problem, settings=self.slots[name].learner.settings)
+        found = self.built.validation.candidates[name].found
+        rounds = problem.settings["n_estimators"] or rounds_for(self.partitions.rows, found)
+        columns = problem.matrix.shape[1]
+        categories = list(range(columns - problem.coded, columns))
+        booster = self.partitions.boost(native_settings(problem), rounds, categories)
+        logistic = bool(self.fitted.target.classes)
+        trees = LightGBMTrees(trees_text(booster, rounds), self.centre, self.spread, logistic)
+        return Member(self.encoder, trees)

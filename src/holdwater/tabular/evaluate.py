@@ -1,0 +1,164 @@
+"""`evaluate`: a saved model's score on new labelled rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from holdwater.checks.dataset import column_values
+from holdwater.checks.scores.small_test import find_small_test
+from holdwater.checks.split.shared_rows import row_hashes
+from holdwater.ensemble.stack import BASELINE_NAME
+from holdwater.errors import HoldwaterError, counted
+from holdwater.features.inputs import Inputs
+from holdwater.findings import Finding, verdict_of, worst_first
+from holdwater.io.column_names import find_column, match_columns
+from holdwater.io.reading import ReadOptions
+from holdwater.messages import tell
+from holdwater.report.terminal import evaluation_text
+from holdwater.report.text import Printed, plain
+from holdwater.schema.levels import level_key, level_keys
+from holdwater.schema.target import check_scorable, read_weights
+from holdwater.scoring.intervals import Evaluator
+from holdwater.scoring.metrics import Scorer
+from holdwater.splitting.rule import Rule
+from holdwater.summary import Score
+from holdwater.tabular.fitted import Fitted
+from holdwater.tabular.holdout import score_against_baseline
+from holdwater.tabular.predict import Batch, predicted_batches
+
+MOST_SEGMENTS = 1_000
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation(Printed):
+    test_score: Score
+    baseline_score: Score
+    # The model's own test score, from when it was fitted.
+    promised: Score | None
+    findings: tuple[Finding, ...]
+    # With `by`: a row per value, with its rows, score, low and high.
+    segments: pl.DataFrame | None
+
+    @property
+    def score(self) -> Score:
+        return self.test_score
+
+    @property
+    def verdict(self) -> str:
+        return verdict_of(self.findings)
+
+    def to_dict(self) -> dict[str, Any]:
+        return plain(self) | {"verdict": self.verdict}
+
+    def __str__(self) -> str:
+        return evaluation_text(
+            self.test_score, self.baseline_score, self.promised, self.findings, self.segments
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """The few numbers per row that scoring needs; the rows themselves are not kept."""
+
+    target: np.ndarray
+    weight: np.ndarray | None
+    rule: Rule
+
+
+def evaluate(
+    fitted: Fitted, scorer: Scorer, data: Any, by: str | None, read: ReadOptions
+) -> Evaluation:
+    parts, rows, seen = [], 0, 0
+    counts = {name: np.zeros_like(each) for name, each in fitted.profile.counts.items()}
+    for batch in predicted_batches(fitted, data, read):
+        part, usable = essentials(fitted, batch, by)
+        truth = part["truth"].to_numpy()
+        check_scorable(
+            scorer.name, truth[usable], rows + np.flatnonzero(usable), fitted.target.name
+        )
+        seen += fitted.seen.count(row_hashes(batch.inputs, truth)[usable])
+        for name, more in fitted.profile.count(batch.typed, fitted.layout).items():
+            counts[name] += more
+        parts.append(part.filter(usable))
+        rows += len(usable)
+    table = pl.concat(parts)
+    if not table.height:
+        raise HoldwaterError(f"No row has a {fitted.target.name!r} to score against. Use predict.")
+    if table.height < rows:
+        tell(
+            [f"Left out {counted(rows - table.height, 'row')} with no label, prediction or weight."]
+        )
+    scored, predicted = scored_of(table), table["predicted"].to_numpy()
+    shown = fitted.stack.decision.shown_to(scorer, predicted)
+    evaluator = Evaluator(scorer, scored.target, scored.weight, scored.rule.units())
+    baseline = np.broadcast_to(_baseline(fitted), predicted.shape)
+    score, baseline_score, findings = score_against_baseline(evaluator, predicted, shown, baseline)
+    findings += fitted.seen.check(seen, table.height, "seen-rows")
+    findings += fitted.profile.check(counts, expected=fitted.summary.split.kind != "random")
+    findings += find_small_test(evaluator.units, scored.target, fitted.target.classes)
+    segments = None if by is None else _segments(table["by"].alias(by), scored, scorer, shown)
+    return Evaluation(
+        score, baseline_score, fitted.summary.test_score, worst_first(findings), segments
+    )
+
+
+def _baseline(fitted: Fitted) -> np.ndarray:
+    return fitted.stack.predict(Inputs.of(np.empty((1, 0))), BASELINE_NAME)
+
+
+def essentials(fitted: Fitted, batch: Batch, by: str | None) -> tuple[pl.DataFrame, np.ndarray]:
+    table = batch.table
+    if not match_columns([fitted.target.name], table.frame.columns, table.name):
+        raise HoldwaterError(
+            f"No column {fitted.target.name!r} in {table.name} to score against. For rows "
+            "without labels, use predict."
+        )
+    truth, usable = fitted.target.read(table)
+    columns = {"truth": pl.Series(truth), "predicted": pl.Series(batch.predicted)}
+    usable = usable & ~np.isnan(batch.predicted[:, 0])
+    present = match_columns(fitted.roles.values(), table.frame.columns, table.name)
+    typed = fitted.schema.select(present).apply(table).frame
+    for role, name in fitted.roles.items():
+        if name in present:
+            columns[role] = typed[name]
+    if "weight" in columns:
+        usable &= read_weights(columns["weight"]) > 0
+    if "group" in columns:
+        columns["group"] = level_keys(columns["group"]).hash()
+    if by is not None:
+        cells = table.frame[find_column(by, table.frame.columns, table.name)]
+        columns["by"] = cells.str.strip_chars() if cells.dtype == pl.String else cells
+    return pl.DataFrame(columns), usable
+
+
+def scored_of(table: pl.DataFrame) -> Scored:
+    time = column_values(table["time"]) if "time" in table.columns else None
+    if time is not None:
+        time = None if np.isnan(time).all() else np.nan_to_num(time, nan=np.nanmin(time))
+    weight, group = (
+        table[n].to_numpy() if n in table.columns else None for n in ("weight", "group")
+    )
+    return Scored(table["truth"].to_numpy(), weight, Rule(table.height, time=time, group=group))
+
+
+def _segments(by: pl.Series, scored: Scored, scorer: Scorer, shown: np.ndarray) -> pl.DataFrame:
+    key = level_key(pl.col("value")) if by.dtype == pl.String else pl.col("value")
+    groups = (
+        pl.DataFrame({"value": by})
+        .with_row_index("rows")
+        .group_by(key.alias("key"))
+        .agg(pl.col("value").first(), "rows")
+        .sort("value", nulls_last=True)
+    )
+    if groups.height > MOST_SEGMENTS:
+        raise HoldwaterError(
+            f"{by.name!r} has {groups.height:,} values; by takes at most {MOST_SEGMENTS:,}."
+        )
+    members: Iterable[np.ndarray] = (each.to_numpy() for each in groups["rows"])
+    scores = [Evaluator.of(scorer, scored, rows).score(shown[rows]) for rows in members]
+    parts = {"rows": "rows", "score": "value", "low": "low", "high": "high"}
+    figures = {title: [getattr(score, part) for score in scores] for title, part in parts.items()}
+    return pl.DataFrame({"segment" if by.name in parts else by.name: groups["value"], **figures})

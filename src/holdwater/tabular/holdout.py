@@ -1,0 +1,115 @@
+"""Step three of a run: the sealed rows' predictions, their score, and what they reveal."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from holdwater.checks.dataset import Dataset
+from holdwater.checks.scores.no_gain import find_no_gain
+from holdwater.checks.scores.poor_calibration import find_poor_calibration
+from holdwater.engine.job import Job
+from holdwater.engine.runner import Runner
+from holdwater.ensemble.build import ValidatedStack
+from holdwater.ensemble.stack import BASELINE_NAME, Stack
+from holdwater.features.inputs import InputLayout, Inputs
+from holdwater.findings import Finding
+from holdwater.learners.learner import Learner
+from holdwater.scoring.intervals import Evaluator
+from holdwater.summary import Score
+from holdwater.tabular.screening import Screened
+
+ROWS_PER_THREAD = 500
+RANDOM_CLAIM_ROWS = 15_000
+MEMORISER = Learner("lightgbm", learning_rate=0.15, n_estimators=150, most_numbers=100)
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    """A stack, and its predictions of rows that it had no part in."""
+
+    stack: Stack
+    layout: InputLayout
+    rows: np.ndarray
+    predicted: np.ndarray
+    # As the metric reads them: the model's, and the baseline's.
+    shown: np.ndarray
+    baseline: np.ndarray
+
+
+def predict_in_parallel(
+    stack: Stack, inputs: Inputs, runner: Runner, candidate: str | None = None
+) -> np.ndarray:
+    pieces = min(runner.threads, len(inputs) // ROWS_PER_THREAD)
+    if pieces < 2:
+        return stack.predict(inputs, candidate)
+    chunks = np.array_split(np.arange(len(inputs)), pieces)
+    parts = runner.here().map(
+        lambda _, rows: stack.predict(inputs.take(rows), candidate), None, chunks, "Predicting"
+    )
+    return np.vstack(parts)
+
+
+def predict_holdout(
+    screened: Screened, stack: Stack, layout: InputLayout, rows: np.ndarray, runner: Runner
+) -> Holdout:
+    inputs = screened.inputs(rows, layout)
+    predicted = predict_in_parallel(stack, inputs, runner)
+    baseline = stack.predict(inputs, BASELINE_NAME)
+    # A formula gives no prediction for a row that lacks one of its values.
+    known = ~np.isnan(predicted[:, 0])
+    shown = stack.decision.shown_to(screened.study.rows.scorer, predicted[known])
+    return Holdout(stack, layout, rows[known], predicted[known], shown, baseline[known])
+
+
+def score_holdouts(
+    dataset: Dataset, tests: Sequence[Holdout]
+) -> tuple[Score, Score, list[Finding]]:
+    """The model's score, the baseline's, and the findings of the checks that read predictions."""
+    rows, predicted, shown, baseline = (
+        np.concatenate([getattr(test, part) for test in tests])
+        for part in ("rows", "predicted", "shown", "baseline")
+    )
+    return score_against_baseline(
+        Evaluator.of(dataset.scorer, dataset, rows, len(tests) > 1), predicted, shown, baseline
+    )
+
+
+def score_against_baseline(
+    evaluator: Evaluator, predicted: np.ndarray, shown: np.ndarray, baseline: np.ndarray
+) -> tuple[Score, Score, list[Finding]]:
+    if evaluator.scorer.ranks:
+        baseline = np.broadcast_to(baseline[0], baseline.shape)
+    ours, theirs, gain = evaluator.versus(("model", BASELINE_NAME), shown, baseline)
+    findings = find_no_gain(gain, ours.metric, ours.value, theirs.value)
+    if evaluator.scorer.needs != "values":
+        findings += find_poor_calibration(evaluator.truth, predicted)
+    return ours, theirs, findings
+
+
+def random_claim(built: ValidatedStack, runner: Runner) -> float | None:
+    """What the leading first-layer candidate scores when a random fifth is held out."""
+    data, scorer = built.data, built.spec.scorer
+    first = built.stack.layers[0]
+    if data.rule.independent or data.rule.assigned or not first or runner.remaining < 1:
+        return None
+    name = max(first, key=lambda name: built.stack.weights.get(name, 0))
+    if len(data) > RANDOM_CLAIM_ROWS:
+        data = data.take(data.rule.sample(RANDOM_CLAIM_ROWS, data.seed))
+    data = replace(data, rule=replace(data.rule, time=None, group=None))
+    fold = data.rule.holdout(0.2, data.seed)
+    if fold is None:
+        return None
+    learner = first[name].learner
+    if built.spec.layers is None:
+        # A random split rewards memorising, which the automatic portfolio would have exploited.
+        learner = MEMORISER
+    outcome = runner.run(data, [Job(learner, (fold,))], "Checking")[0]
+    if outcome.error:
+        return None
+    predicted = data.objective.natural(outcome.predictions[0])
+    known = ~np.isnan(predicted[:, 0])
+    rows = fold.scored[known]
+    return scorer(
+        data.target[rows], predicted[known], None if data.weight is None else data.weight[rows]
+    )

@@ -1,0 +1,54 @@
+"""From data and options to vetted rows, and the design of what to build on them."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+from holdwater.engine.runner import Runner
+from holdwater.ensemble.build import StackSpec
+from holdwater.errors import HoldwaterError
+from holdwater.formula.parsing import target_of
+from holdwater.io.table import Table, listed_columns
+from holdwater.learners.learner import Learner
+from holdwater.options.parsing import Options
+from holdwater.tabular.candidates import bind_layers
+from holdwater.tabular.choose_split import choose_split
+from holdwater.tabular.screening import Screened, screen
+from holdwater.tabular.task import load_task, main_table
+
+
+def prepare(
+    data: Any, options: Options, runner: Runner, audited: bool = True
+) -> tuple[Screened, StackSpec]:
+    table, target = main_table(data, options)
+    target = named_target(table, target, (options.layers or [{}])[0])
+    return prepare_table(table, target, options, runner, audited)
+
+
+def named_target(table: Table, given: str | None, learners: Mapping[str, Learner]) -> str:
+    """The given target, or else the first formula's."""
+    if given is not None:
+        return given
+    for learner in learners.values():
+        if learner.algorithm == "formula":
+            return target_of(learner.name, table.frame.columns)
+    raise HoldwaterError("Say which column to predict, with target (--target).")
+
+
+def prepare_table(
+    table: Table,
+    target: str,
+    options: Options,
+    runner: Runner,
+    audited: bool = True,
+    withheld: Collection[str] = (),
+) -> tuple[Screened, StackSpec]:
+    rows = load_task(table, target, options)
+    rows = replace(rows, withheld=rows.withheld.union(withheld))
+    if options.threshold is not None and rows.objective.classes != 2:
+        raise HoldwaterError("threshold applies to a target with two classes.")
+    candidates = bind_layers(options, rows)
+    study = choose_split(rows, options, runner, literal=candidates.literal)
+    screened = screen(study, listed_columns(options.trust, table), candidates, audited)
+    spec = StackSpec(rows.scorer, candidates.layers, None, options.threshold)
+    return replace(screened, min_count=options.min_count), spec
