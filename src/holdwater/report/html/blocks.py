@@ -20,7 +20,7 @@ class Block:
 
     @property
     def kind(self) -> str:
-        return type(self).__name__.lower()
+        return type(self).__name__.removesuffix("Block").lower()
 
 
 @dataclass(frozen=True)
