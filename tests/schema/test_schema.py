@@ -7,7 +7,7 @@ import pytest
 from holdwater.errors import HoldwaterError
 from holdwater.io.column_names import find_column
 from holdwater.io.reading import read_table
-from holdwater.schema.schema import Column, infer_schema, local_times
+from holdwater.schema.schema import Column, infer_schema, local_times, parse_value
 
 
 @pytest.mark.parametrize("copies", [1, 100])
@@ -186,14 +186,14 @@ def test_a_named_zone_gives_later_cells_the_same_wall_clock():
     assert local_times(typed.frame, "t")[0] == datetime(2024, 7, 1, 9)
     for cell in ("2024-07-01T07:00Z", "2024-07-01 09:00", summer.astimezone(UTC)):
         assert schema.apply(read_table({"t": cell})).frame.equals(typed.frame)
-        assert schema["t"].parse_value(cell) == datetime(2024, 7, 1, 7)
+        assert parse_value(schema["t"], cell) == datetime(2024, 7, 1, 7)
 
 
 def test_parse_value():
-    assert Column("t", "date").parse_value(date(2012, 1, 1)) == datetime(2012, 1, 1)
-    assert Column("n", "number").parse_value("1,000") == 1000
+    assert parse_value(Column("t", "date"), date(2012, 1, 1)) == datetime(2012, 1, 1)
+    assert parse_value(Column("n", "number"), "1,000") == 1000
     with pytest.raises(HoldwaterError, match="'soon' is not a value of 't'"):
-        Column("t", "date").parse_value("soon")
+        parse_value(Column("t", "date"), "soon")
 
 
 @pytest.mark.parametrize("copies", [1, 100])

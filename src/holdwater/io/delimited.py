@@ -14,7 +14,7 @@ from holdwater.errors import HoldwaterError, counted
 from holdwater.io.csv_escaping import GUARD_PAIRS, unguard
 from holdwater.io.sources import read_lines
 from holdwater.io.table import ReadOptions, Table, check_width
-from holdwater.io.table_bounds import HEAD_ROWS, TableBounds, find_layout, tidy_tables
+from holdwater.io.table_bounds import HEAD_ROWS, TableBounds, find_bounds, tidy_tables
 from holdwater.limits import MOST_CELL_LENGTH
 
 BLOCK_CHARACTERS = 4 * 2**20
@@ -33,10 +33,10 @@ def read_delimited(text: IO[str], name: str, options: ReadOptions) -> Iterator[T
     records = list(parser.records(head, lines, skipped))
     rows = [cells for _, cells in records]
     header = None if options.header_row is None else min(options.header_row, 1) - 1
-    layout = find_layout(rows, name, header, ragged=True)
-    first = parser.frame(records[layout.first_row :], layout)
-    blocks = parser.blocks(text, lines, records[-1][0], layout)
-    for table in tidy_tables(chain([first], blocks), layout, name):
+    bounds = find_bounds(rows, name, header, ragged=True)
+    first = parser.frame(records[bounds.first_row :], bounds)
+    blocks = parser.blocks(text, lines, records[-1][0], bounds)
+    for table in tidy_tables(chain([first], blocks), bounds, name):
         yield replace(table, separator=separator)
 
 
@@ -67,35 +67,35 @@ class _Parser:
         self.padded_quote = re.compile(rf'(?:^|[\n{re.escape(separator)}]) +"(?!"[^,;\t|\n])')
 
     def blocks(
-        self, text: IO[str], lines: Iterator[str], line: int, layout: TableBounds
+        self, text: IO[str], lines: Iterator[str], line: int, bounds: TableBounds
     ) -> Iterator[pl.DataFrame]:
         while block := text.read(BLOCK_CHARACTERS):
             block += next(lines, "")
             inside_quotes = '"' in block and block.count('"') % 2 == 1
             if inside_quotes:
                 block, inside_quotes = _to_closing_quote(block, lines)
-            frame = None if inside_quotes else self._tidy_block(block, layout)
+            frame = None if inside_quotes else self._tidy_block(block, bounds)
             if frame is None:
                 block_lines = io.StringIO(block).readlines()
                 records = self.records(block_lines, lines, line)
                 while some := list(islice(records, 20_000)):
-                    yield self.frame(some, layout)
+                    yield self.frame(some, bounds)
                     line = some[-1][0]
             else:
                 yield frame
                 line += block.count("\n") if '"' in block else frame.height
 
-    def _tidy_block(self, block: str, layout: TableBounds) -> pl.DataFrame | None:
+    def _tidy_block(self, block: str, bounds: TableBounds) -> pl.DataFrame | None:
         if self._is_padded(block):
             return None
-        header = self.separator.join(map(str, range(layout.width))) + "\n"
+        header = self.separator.join(map(str, range(bounds.width))) + "\n"
         try:
             frame = pl.read_csv(
                 (header + block).encode(), separator=self.separator, infer_schema=False
             )
         except pl.exceptions.PolarsError:
             return None
-        for cells in frame.get_columns()[layout.last_column + 1 :]:
+        for cells in frame.get_columns()[bounds.last_column + 1 :]:
             if (cells.str.strip_chars() != "").any():
                 return None
         if "'" in block and any(pair in block for pair in GUARD_PAIRS):
@@ -145,8 +145,8 @@ class _Parser:
                 csv.reader(record, delimiter=self.separator, skipinitialspace=padded, strict=strict)
             )
 
-    def frame(self, records: list[tuple[int, list[str]]], layout: TableBounds) -> pl.DataFrame:
-        width, used = layout.width, layout.last_column + 1
+    def frame(self, records: list[tuple[int, list[str]]], bounds: TableBounds) -> pl.DataFrame:
+        width, used = bounds.width, bounds.last_column + 1
         cells: list[str | None] = []
         for line, row in records:
             if any(cell.strip() for cell in row[used:]):

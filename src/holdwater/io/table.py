@@ -95,3 +95,16 @@ def listed_columns(given: Iterable[str], table: Table) -> list[str]:
     names = table.frame.columns
     parts = (part for name in given for part in ([name] if name in names else name.split(",")))
     return [find_column(part, names, table.name) for part in parts]
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Native values as a CSV file would spell them."""
+    dtype = cells.dtype
+    if dtype == pl.String:
+        return cells
+    if dtype.is_float():
+        return cells.cast(pl.String).str.strip_suffix(".0")
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
+        texts = [None if cell is None else str(cell) for cell in cells.to_list()]
+        return pl.Series(cells.name, texts, pl.String)
+    return cells.cast(pl.String)

@@ -13,7 +13,6 @@ from holdwater.io.csv_escaping import unguard
 from holdwater.io.header import find_header, is_units, is_value
 from holdwater.io.missing_marks import is_blank_value
 from holdwater.io.table import Table, check_width
-from holdwater.schema.numbers import read_loosely
 
 HEAD_ROWS = 100
 _TOTAL = re.compile(
@@ -35,8 +34,8 @@ class TableBounds:
     notes: tuple[str, ...]
 
 
-def find_layout(head: list[list[str]], name: str, header: int | None, ragged: bool) -> TableBounds:
-    """Lay out a table from its first rows. `header` is a row of them, -1 for none, or None.
+def find_bounds(head: list[list[str]], name: str, header: int | None, ragged: bool) -> TableBounds:
+    """Find a table's bounds from its first rows. `header` is a row of them, -1 for none, or None.
 
     In a `ragged` grid, a cell to the right of the header is likely a separator gone astray.
     """
@@ -99,13 +98,13 @@ def _kept_columns(header: list[str], body: list[list[str]], written: int | None)
     return kept
 
 
-def tidy_tables(blocks: Iterable[pl.DataFrame], layout: TableBounds, name: str) -> Iterator[Table]:
+def tidy_tables(blocks: Iterable[pl.DataFrame], bounds: TableBounds, name: str) -> Iterator[Table]:
     """Blocks of the grid below the header, named, and without the rows that are not data."""
-    notes, held = list(layout.notes), None
+    notes, held = list(bounds.notes), None
     for block in blocks:
         columns = block.get_columns()
-        frame = pl.DataFrame([columns[at].alias(new) for at, new in layout.names.items()])
-        frame = _without_fillers(frame, list(layout.header.values()))
+        frame = pl.DataFrame([columns[at].alias(new) for at, new in bounds.names.items()])
+        frame = _without_fillers(frame, list(bounds.header.values()))
         # The last block is judged for totals, so it must not be a stub.
         if held is not None and min(held.estimated_size(), frame.estimated_size()) > 2**16:
             yield Table(held, name, tuple(notes))
@@ -172,10 +171,15 @@ def _is_total(above: pl.DataFrame, last: list[str]) -> bool:
         return False
     if above.height >= HEAD_ROWS or all(map(is_value, labels)):
         return True
-    for at, cell in enumerate(last):
-        if is_value(cell):
-            values = read_loosely(pl.concat([above.to_series(at), pl.Series([cell])]))
-            total, parts = values[-1], float(values.head(-1).sum())
-            if total and abs(total - parts) <= 0.005 * abs(total):
-                return True
+    return any(_is_sum(cell, above.to_series(at)) for at, cell in enumerate(last) if is_value(cell))
+
+
+def _is_sum(total: str, parts: pl.Series) -> bool:
+    """Under either decimal mark, since the columns have no types yet."""
+    cells = pl.concat([parts, pl.Series([total])]).str.replace(r"^\s*[(\u2212]", "-")
+    for mark in ".,":
+        digits = cells.str.replace_all(f"[^-0-9eE{mark}]", "").str.replace(",", ".")
+        values = digits.cast(pl.Float64, strict=False)
+        if values[-1] and abs(values[-1] - values.head(-1).sum()) <= 0.005 * abs(values[-1]):
+            return True
     return False

@@ -11,7 +11,7 @@ from holdwater.errors import HoldwaterError, did_you_mean, listed
 from holdwater.io.column_names import name_key
 from holdwater.io.sources import ByteSource, check_unpacked_size
 from holdwater.io.table import ReadOptions, Table
-from holdwater.io.table_bounds import HEAD_ROWS, find_layout, tidy_tables
+from holdwater.io.table_bounds import HEAD_ROWS, find_bounds, tidy_tables
 from holdwater.limits import MOST_SHEET_CELLS
 
 if TYPE_CHECKING:
@@ -34,8 +34,8 @@ def read_workbook(source: ByteSource, options: ReadOptions) -> Iterator[Table]:
     grid = grid.slice(max((options.header_row or 1) - 1, 0))
     head = [[cell or "" for cell in row] for row in grid.head(HEAD_ROWS).rows()]
     header = None if options.header_row is None else min(options.header_row, 1) - 1
-    layout = find_layout(head, source.name, header, ragged=False)
-    for table in tidy_tables([grid.slice(layout.first_row)], layout, source.name):
+    bounds = find_bounds(head, source.name, header, ragged=False)
+    for table in tidy_tables([grid.slice(bounds.first_row)], bounds, source.name):
         yield Table(table.frame, table.name, (*notes, *table.notes))
 
 

@@ -7,7 +7,8 @@ from dataclasses import replace
 import polars as pl
 
 from holdwater.io.missing_marks import MISSING_MARKS
-from holdwater.schema.cells import FEW_ROWS, as_text, each_column, sample
+from holdwater.io.table import as_text
+from holdwater.schema.cells import FEW_ROWS, each_column, sample
 from holdwater.schema.column import Column
 
 _NO = ("no", "false", "n", "f", "0", "nein", "non", "falsch", "faux", "falso")
@@ -16,12 +17,11 @@ _TRUTH = dict.fromkeys(_NO, 0) | dict.fromkeys(_YES, 1)
 _MARKS = pl.Series(sorted(MISSING_MARKS)).implode()
 
 
-def level_key(expr: pl.Expr) -> pl.Expr:
+def level_key(expr: pl.Expr, case_sensitive: bool = False) -> pl.Expr:
     """The string under which two spellings of a typed category are one level."""
+    text = expr.cast(pl.String).str.normalize("NFKC")
     return (
-        expr.cast(pl.String)
-        .str.normalize("NFKC")
-        .str.to_lowercase()
+        (text if case_sensitive else text.str.to_lowercase())
         .str.strip_chars()
         .str.replace_all(r"\s{2,}|[\t\n]", " ")
         .str.replace_many(["\u2019", "\u2013"], ["'", "-"])
@@ -30,8 +30,14 @@ def level_key(expr: pl.Expr) -> pl.Expr:
     )
 
 
-def level_keys(levels: pl.Series) -> pl.Series:
-    return levels.to_frame().select(level_key(pl.first())).to_series()
+def level_keys(levels: pl.Series, case_sensitive: bool = False) -> pl.Series:
+    return levels.to_frame().select(level_key(pl.first(), case_sensitive)).to_series()
+
+
+def differ_in_case(levels: pl.Series) -> bool:
+    """Whether some levels differ only in case. In a typed column, they are then distinct."""
+    distinct = levels.unique()
+    return level_keys(distinct).n_unique() < level_keys(distinct, True).n_unique()
 
 
 _TIDY = pl.col("cell").str.normalize("NFC").str.strip_chars().str.strip_chars("\0")

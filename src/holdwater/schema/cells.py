@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from holdwater.io.missing_marks import BLANK_VALUES
+from holdwater.io.table import as_text as as_text
 from holdwater.schema.column import Column
 
 # Below this many rows, a call into polars costs more than the work that it does.
@@ -37,19 +38,6 @@ def each_column(work: Callable[[_In], _Out], columns: Sequence[_In], rows: int) 
         return list(map(work, columns))
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         return list(pool.map(work, columns))
-
-
-def as_text(cells: pl.Series) -> pl.Series:
-    """Native values as a CSV file would spell them."""
-    dtype = cells.dtype
-    if dtype == pl.String:
-        return cells
-    if dtype.is_float():
-        return cells.cast(pl.String).str.strip_suffix(".0")
-    if dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
-        texts = [None if cell is None else str(cell) for cell in cells.to_list()]
-        return pl.Series(cells.name, texts, pl.String)
-    return cells.cast(pl.String)
 
 
 def without_marks(cells: pl.Series, marks: tuple[str, ...]) -> pl.Series:

@@ -29,6 +29,7 @@ class Column(Stored):
     real_marks: tuple[str, ...] = ()  # missing marks that are levels here, as NA is for Namibia
     code_width: int = 0  # of codes with leading zeros
     no_yes: tuple[str, ...] = ()  # the two spellings of a yes/no column
+    case_sensitive: bool = False  # whether AA and Aa are two levels
 
     def __post_init__(self) -> None:
         texts = (self.name, self.unit, self.zone or "", *self.na, *self.real_marks, *self.no_yes)

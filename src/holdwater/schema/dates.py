@@ -6,11 +6,11 @@ from datetime import datetime
 import polars as pl
 
 from holdwater.errors import HoldwaterError
+from holdwater.io.table import as_text
 from holdwater.schema.cells import (
     FEW_ROWS,
     NO_CELLS,
     Parsed,
-    as_text,
     positions_among,
     unread,
     without_marks,

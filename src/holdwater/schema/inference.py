@@ -8,9 +8,9 @@ import polars as pl
 
 from holdwater.errors import listed
 from holdwater.io.missing_marks import is_blank_value
-from holdwater.io.table import Table
+from holdwater.io.table import Table, as_text
 from holdwater.schema.categories import describe_category, is_free_text, parse_levels
-from holdwater.schema.cells import NO_CELLS, Parsed, as_text, each_column, sample
+from holdwater.schema.cells import NO_CELLS, Parsed, each_column, sample
 from holdwater.schema.column import Column
 from holdwater.schema.dates import mostly_dates, parse_dates
 from holdwater.schema.decimals import Candidate, learn_numbers

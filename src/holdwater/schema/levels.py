@@ -6,20 +6,21 @@ import numpy as np
 import polars as pl
 
 from holdwater.errors import HoldwaterError, did_you_mean
+from holdwater.io.table import as_text
 from holdwater.limits import MOST_CLASSES
 from holdwater.schema.categories import (
     describe_category,
+    differ_in_case,
     level_key,
     level_keys,
     parse_levels,
     truth,
 )
-from holdwater.schema.cells import as_text
 from holdwater.schema.column import Column
 from holdwater.schema.numbers import parse_numbers, plain_numbers, read_loosely
 from holdwater.stored import Stored
 
-__all__ = ["MISSING", "UNKNOWN", "Labels", "level_key", "level_keys"]
+__all__ = ["MISSING", "UNKNOWN", "Labels", "differ_in_case", "level_key", "level_keys"]
 
 MISSING, UNKNOWN = -1, -2
 Label = bool | int | float | str

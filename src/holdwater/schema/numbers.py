@@ -7,7 +7,8 @@ from dataclasses import replace
 import polars as pl
 
 from holdwater.io.missing_marks import is_blank_value
-from holdwater.schema.cells import FEW_ROWS, NO_CELLS, Parsed, as_text, unread, without_marks
+from holdwater.io.table import as_text
+from holdwater.schema.cells import FEW_ROWS, NO_CELLS, Parsed, unread, without_marks
 from holdwater.schema.column import Column
 
 _CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR"

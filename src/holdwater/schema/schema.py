@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Any, get_args
 
@@ -9,6 +10,7 @@ import polars as pl
 
 from holdwater.errors import HoldwaterError, counted, did_you_mean, listed
 from holdwater.io.column_names import find_column, match_columns
+from holdwater.io.frames import table_from_memory
 from holdwater.io.table import Table
 from holdwater.schema.categories import parse_levels
 from holdwater.schema.cells import NO_CELLS, Parsed
@@ -19,7 +21,7 @@ from holdwater.schema.inference import DECIMAL_TYPES, ORDER_TYPES, infer_columns
 from holdwater.schema.numbers import plain_numbers, truths_as_numbers
 from holdwater.stored import Stored
 
-__all__ = ["Column", "Kind", "Schema", "Typed", "infer_schema", "local_times"]
+__all__ = ["Column", "Kind", "Schema", "Typed", "infer_schema", "local_times", "parse_value"]
 
 _TYPES = (*get_args(Kind), *DECIMAL_TYPES, *ORDER_TYPES)
 # So many cells of which none can be read are a wrong column, not a few slips.
@@ -106,6 +108,17 @@ def infer_schema(
     """Decide every column's type from all of its cells, and type the table."""
     parsed = infer_columns(table, _named_types(types, table), _named_marks(na, table))
     return Schema(tuple(read.column for read in parsed)), _typed(parsed, table)
+
+
+def parse_value(column: Column, value: object) -> float | str | datetime:
+    """One value from an option, such as test="2012-01-01", as this column would hold it."""
+    typed = Schema((column,)).apply(table_from_memory({column.name: [value]})).frame.item(0, 0)
+    if typed is None:
+        example = " such as '2012-01-31'" if column.kind == "date" else ""
+        raise HoldwaterError(
+            f"{value!r} is not a value of {column.name!r}. Give a {column.kind}{example}."
+        )
+    return typed
 
 
 def _typed(parsed: list[Parsed], table: Table) -> Typed:
