@@ -22,7 +22,8 @@ from holdwater.schema.dates import local_times
 from holdwater.series.backtest.origins import FromStep
 from holdwater.series.data.layout import SeriesLayout
 from holdwater.series.data.reading import History, Roles, learn_history
-from holdwater.series.models.methods import BASELINE, MOST_LAGS, checked
+from holdwater.series.models.contract import MOST_LAGS
+from holdwater.series.models.methods import BASELINE, checked
 
 SERIES_OPTIONS = ("target", "time", "id", "freq", "fill", "drop", "types", "na", *READ_OPTIONS)
 FORECAST_OPTIONS = (

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from threading import Event
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from holdwater.engine.fingerprint import fingerprint
-from holdwater.engine.job import OUT_OF_TIME, Job
+from holdwater.engine.job import OUT_OF_TIME, Job, Outcome
 from holdwater.engine.runner import Runner
 from holdwater.errors import HoldwaterError
 from holdwater.learners.contract import Clock, OutOfTimeError
@@ -20,7 +20,6 @@ from holdwater.series.models.contract import FitInput, Forecaster, NoWindowsErro
 from holdwater.series.models.methods import METHODS, settings_of
 from holdwater.series.models.naive import Naive
 from holdwater.series.models.tabular import OnWindows, window_table
-from holdwater.stored import Stored
 
 BATCH_CELLS = 300_000
 TOO_SHORT = "no series is long enough for one training window"
@@ -43,16 +42,6 @@ class Deadline:
         return Clock(until, self.cancelled or Event())
 
 
-@dataclass(frozen=True, eq=False)
-class Attempt(Stored):
-    """A job's value, or why there is none."""
-
-    value: Any = None
-    error: str | None = None
-    seconds: float = 0.0
-    cut_short: bool = False
-
-
 @dataclass
 class Round:
     """Candidates at one cut-off. One that is in `failed` is in neither of the first two."""
@@ -63,37 +52,43 @@ class Round:
     failed: dict[str, str] = field(default_factory=dict)
     cut_short: list[str] = field(default_factory=list)
 
-    def record(self, name: str, attempt: Attempt) -> None:
-        self.seconds[name] = self.seconds.get(name, 0) + attempt.seconds
-        if attempt.cut_short:
+    def record(self, name: str, outcome: Outcome) -> None:
+        if outcome.member is not None:
+            self.members[name] = cast(Forecaster, outcome.member)
+        self.seconds[name] = self.seconds.get(name, 0) + outcome.seconds
+        if outcome.cut_short:
             self.cut_short.append(name)
-        if attempt.error:
-            self.failed[name] = attempt.error
+        if outcome.error:
+            self.failed[name] = outcome.error
             self.members.pop(name, None)
 
 
-def _attempt(work: Callable[[], Any], clock: Clock) -> Attempt:
+def _outcome_of(work: Callable[[], dict[str, Any]], clock: Clock) -> Outcome:
     """A candidate's failure is an outcome, so that the run goes on without it."""
     started = time.monotonic()
     try:
         clock.check()
         with np.errstate(all="ignore"):
-            return Attempt(work(), None, time.monotonic() - started, clock.ran_out)
-    except OutOfTimeError:
-        return Attempt(error=OUT_OF_TIME)
-    except NoWindowsError:
-        return Attempt(error=TOO_SHORT)
-    except HoldwaterError as error:
-        return Attempt(error=str(error))
+            return Outcome(**work(), seconds=time.monotonic() - started, cut_short=clock.ran_out)
     except Exception as error:
-        return Attempt(error=f"{type(error).__name__}: {error}".splitlines()[0][:300])
+        return Outcome(error=_reason(error))
 
 
-def _fit_job(panel: Panel, item: tuple[Learner, dict[str, Any], Deadline, float]) -> Attempt:
+def _reason(error: Exception) -> str:
+    if isinstance(error, OutOfTimeError):
+        return OUT_OF_TIME
+    if isinstance(error, NoWindowsError):
+        return TOO_SHORT
+    if isinstance(error, HoldwaterError):
+        return str(error)
+    return f"{type(error).__name__}: {error}".splitlines()[0][:300]
+
+
+def _fit_job(panel: Panel, item: tuple[Learner, dict[str, Any], Deadline, float]) -> Outcome:
     learner, given, deadline, share = item
     clock = deadline.clock(share)
     fit_input = FitInput(panel, settings=settings_of(learner), clock=clock, **given)
-    return _attempt(lambda: METHODS[learner.algorithm].fit(fit_input), clock)
+    return _outcome_of(lambda: {"member": METHODS[learner.algorithm].fit(fit_input)}, clock)
 
 
 def _key(panel: Panel, item: tuple[Learner, dict[str, Any], Deadline, float]) -> Any:
@@ -105,16 +100,16 @@ def _key(panel: Panel, item: tuple[Learner, dict[str, Any], Deadline, float]) ->
     ]
 
 
-def _forecast_job(panel: Panel, item: tuple[Forecaster, Origins, Deadline]) -> Attempt:
+def _forecast_job(panel: Panel, item: tuple[Forecaster, Origins, Deadline]) -> Outcome:
     member, origins, deadline = item
 
-    def forecast() -> np.ndarray:
+    def forecast() -> dict[str, Any]:
         forecasts = member.predict(panel, origins)
         if (lacking := ~np.isfinite(forecasts).all(axis=1)).any():
             forecasts[lacking] = Naive(panel.season).predict(panel, origins.take(lacking))
-        return np.maximum(forecasts, panel.floor(origins))
+        return {"predictions": (np.maximum(forecasts, panel.floor(origins)),)}
 
-    return _attempt(forecast, deadline.clock())
+    return _outcome_of(forecast, deadline.clock())
 
 
 def fit_candidates(
@@ -125,7 +120,7 @@ def fit_candidates(
     tables = {name: each for name, each in learners.items() if name not in own}
     deadline = Deadline.of(runner.share(0.5) if tables else runner)
     # Those that train until told to stop must leave time for any that wait behind them.
-    training = [name for name, each in own.items() if each.algorithm in ("network", "dense")]
+    training = [name for name, each in own.items() if METHODS[each.algorithm].iterative]
     shares = {
         name: 1 / -(-(len(training) - at) // runner.slots) for at, name in enumerate(training)
     }
@@ -136,7 +131,7 @@ def fit_candidates(
         (own[n], given | {"seed": seeds[n], "earlier": earlier.get(n)}, deadline, shares.get(n, 1))
         for n in names
     ]
-    attempts = dict(
+    outcomes = dict(
         zip(
             names,
             runner.map(
@@ -145,30 +140,32 @@ def fit_candidates(
             strict=True,
         )
     )
-    attempts |= _fit_tables(tables, fit_input, earlier, runner) if tables else {}
+    outcomes |= _fit_tables(tables, fit_input, earlier, runner) if tables else {}
     for name in learners:
-        done.members[name] = attempts[name].value
-        done.record(name, attempts[name])
+        done.record(name, outcomes[name])
     return done
 
 
 def _fit_tables(
     learners: Mapping[str, Learner], fit_input: FitInput, earlier: Mapping[str, Any], runner: Runner
-) -> dict[str, Attempt]:
-    table = _attempt(lambda: window_table(fit_input), runner.clock())
-    if table.error or len(table.value) < 2:
-        return dict.fromkeys(learners, Attempt(error=table.error or TOO_SHORT))
+) -> dict[str, Outcome]:
+    try:
+        runner.clock().check()
+        with np.errstate(all="ignore"):
+            table = window_table(fit_input)
+    except (OutOfTimeError, NoWindowsError) as error:
+        return dict.fromkeys(learners, Outcome(error=_reason(error)))
     found = {name: each.found for name, each in earlier.items() if isinstance(each, OnWindows)}
     jobs = [Job(learner, found=found.get(name, {})) for name, learner in learners.items()]
     # A thread each: on tables this small, a booster's further threads mostly wait for each other.
-    outcomes = replace(runner, threads=min(runner.threads, len(jobs))).run(table.value, jobs)
+    outcomes = replace(runner, threads=min(runner.threads, len(jobs))).run(table, jobs)
     return {
-        name: Attempt(
-            each.member
-            and OnWindows(fit_input.lags, each.member, each.found or found.get(name, {})),
-            each.error,
-            each.seconds,
-            each.cut_short,
+        name: replace(
+            each,
+            member=each.member
+            and cast(
+                Any, OnWindows(fit_input.lags, each.member, each.found or found.get(name, {}))
+            ),
         )
         for name, each in zip(learners, outcomes, strict=True)
     }
@@ -187,10 +184,11 @@ def forecast_with(fitted: Round, panel: Panel, origins: Origins, runner: Runner)
     ]
     items = [(done.members[name], origins.take(rows), deadline) for name, rows in batches]
     forecasts = {name: np.empty((len(origins), panel.horizon)) for name in done.members}
-    attempts = runner.map(_forecast_job, panel, items, "Forecasting")
-    for (name, rows), attempt in zip(batches, attempts, strict=True):
-        done.record(name, attempt)
-        forecasts[name][rows] = attempt.value
+    outcomes = runner.map(_forecast_job, panel, items, "Forecasting")
+    for (name, rows), outcome in zip(batches, outcomes, strict=True):
+        done.record(name, outcome)
+        if outcome.predictions:
+            forecasts[name][rows] = outcome.predictions[0]
     done.forecasts = {name: forecasts[name] for name in done.members}
     return done
 

@@ -11,11 +11,11 @@ from holdwater.scoring.intervals import half_width, jackknife
 from holdwater.scoring.metric_functions import mean_of
 from holdwater.series.backtest.evaluation import BacktestFold
 from holdwater.series.backtest.run import Backtest
+from holdwater.series.data.output import long_table
 from holdwater.series.data.panel import ratio
 from holdwater.series.data.reading import History
 from holdwater.series.models.methods import BASELINE
 from holdwater.series.summary import MOST_DRAWN, MOST_POINTS, Drawn, StepError, Stretch
-from holdwater.series.tables import long_table
 from holdwater.summary import Entry, Gain, Score
 
 CHECKS = ("no-gain", "small-test", "poor-coverage")

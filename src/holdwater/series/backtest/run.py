@@ -57,7 +57,7 @@ class Backtest:
         }
         learners = {each: self.learners[each] for each in names if each != BASELINE}
         if fit:
-            fit_input = replace(self.fit_input, cut=stage.cut)
+            fit_input = replace(self.fit_input, panel=panel.masked(stage.cut), cut=stage.cut)
             done = fit_candidates(
                 learners, fit_input, earlier, runner.share(self._training(runner))
             )

@@ -1,6 +1,6 @@
 """Many series of different lengths, end to end in flat arrays, and places to forecast from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -61,6 +61,18 @@ class Panel:
     def filled(self) -> np.ndarray:
         """Each gap holds the last value before it."""
         return self.once("filled", lambda: carried_forward(self.values))
+
+    def masked(self, cut: np.ndarray) -> "Panel":
+        """As it was known after each series' first `cut` steps: later values are unobserved."""
+        if (cut >= self.lengths).all():
+            return self
+        sizes = self.lengths + self.horizon
+        later = counting_within(sizes) >= np.repeat(cut, sizes)
+        return replace(
+            self,
+            values=np.where(later, np.nan, self.values),
+            lagged=np.where(later[:, None], np.float32(np.nan), self.lagged),
+        )
 
     def slots(self, origins: Origins, start: int, stop: int) -> np.ndarray:
         """A row per origin, of the steps from `start` to `stop` after it. The first step stands
@@ -137,3 +149,10 @@ def ratio(top: np.ndarray, bottom: np.ndarray, otherwise: float = 0.0) -> np.nda
 def mean_where(values: np.ndarray, weight: np.ndarray, axis: int = 1) -> np.ndarray:
     """A weighted mean that keeps its axis, and is 0 where nothing has weight."""
     return ratio((values * weight).sum(axis, keepdims=True), weight.sum(axis, keepdims=True))
+
+
+def slope_of(values: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """Each row's least-squares slope, as a column."""
+    time = np.arange(values.shape[1])
+    time = time - mean_where(time, observed)
+    return ratio(mean_where(time * values, observed), mean_where(time**2, observed))

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from holdwater.series.data.panel import Origins, Panel, mean_where, ratio
-from holdwater.series.models.smoothing import slope_of
+from holdwater.series.data.panel import Origins, Panel, mean_where, ratio, slope_of
 
 MOST_SERIES = 300
 MOST_STEPS = 5_000

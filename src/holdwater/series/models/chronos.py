@@ -8,7 +8,7 @@ import numpy as np
 
 from holdwater.errors import HoldwaterError, import_extra
 from holdwater.series.data.panel import Origins, Panel, real_steps
-from holdwater.series.models.contract import FitInput, Method
+from holdwater.series.models.contract import FitInput, Method, Parameter
 from holdwater.stored import Stored
 
 
@@ -53,4 +53,6 @@ def _fit(fit_input: FitInput) -> Pretrained:
     return Pretrained(model, fit_input.settings["context"])
 
 
-CHRONOS = Method(_fit, {"model": "amazon/chronos-2", "context": 2_048})
+CHRONOS = Method(
+    _fit, {"model": Parameter("amazon/chronos-2"), "context": Parameter.count(2_048, 100_000)}
+)

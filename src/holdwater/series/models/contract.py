@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from numbers import Integral, Real
 from typing import Any, Protocol
 
 import numpy as np
 
 from holdwater.learners.contract import Clock
 from holdwater.series.data.panel import Origins, Panel
+
+MOST_LAGS = 10_000
 
 
 class Forecaster(Protocol):
@@ -28,7 +31,7 @@ class NoWindowsError(Exception):
 
 @dataclass(frozen=True, eq=False)
 class FitInput:
-    """One fit's input. Only each series' first `cut` steps may be learned from."""
+    """One fit's input. The panel is masked after each series' first `cut` steps."""
 
     panel: Panel
     cut: np.ndarray
@@ -43,6 +46,42 @@ class FitInput:
 
 
 @dataclass(frozen=True)
+class Parameter:
+    """A learner's setting: its default, and what a value must be, as a test and in words."""
+
+    default: Any
+    allows: Callable[[Any], bool] = lambda value: True
+    needed: str = ""
+
+    @classmethod
+    def count(cls, default: Any, most: int = 10**9) -> "Parameter":
+        return cls(
+            default,
+            lambda value: isinstance(value, Integral) and 1 <= int(value) <= most,
+            f"a whole number from 1 to {most:,}",
+        )
+
+    @classmethod
+    def share(cls, default: float | None) -> "Parameter":
+        return cls(
+            default, lambda value: isinstance(value, Real) and 0 <= float(value) <= 1, "from 0 to 1"
+        )
+
+    @classmethod
+    def positive(cls, default: float) -> "Parameter":
+        return cls(default, lambda value: isinstance(value, Real) and float(value) > 0, "above 0")
+
+
+LAGS = Parameter.count(None, MOST_LAGS)
+
+
+@dataclass(frozen=True)
 class Method:
     fit: Callable[[FitInput], Forecaster]
-    defaults: Mapping[str, Any] = field(default_factory=dict)
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)
+    # Whether it trains until told to stop, and so must share a time limit with others that do.
+    iterative: bool = False
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        return {name: each.default for name, each in self.parameters.items()}

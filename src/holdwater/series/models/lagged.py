@@ -1,26 +1,15 @@
-"""One weight per lag and a bias: `linear` by least squares, `dense` by gradient descent."""
+"""`linear`: an autoregression with one weight per lag and a bias, by least squares."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from holdwater.errors import HoldwaterError
 from holdwater.series.data.panel import Origins, Panel
-from holdwater.series.models.contract import FitInput, Method, NoWindowsError
+from holdwater.series.models.contract import LAGS, FitInput, Method, NoWindowsError
 from holdwater.series.models.windows import Standard, complete_windows, covariate_windows
 from holdwater.stored import Stored
 
 MOST_CELLS = 5_000_000
-DENSE_DEFAULTS = {
-    "learning_rate": 0.001,
-    "momentum": 0.9,
-    "epochs": 100,
-    "batch_size": 32,
-    "shuffle_buffer": 1_000,
-    "lags": None,
-}
-# An error this many times that of predicting the mean will not come back.
-DIVERGED = 1e4
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +22,7 @@ class Lagged(Stored):
     covariates: Standard
     # A row per lag from the oldest, per covariate term and for the bias; a column per step ahead.
     weights: np.ndarray
-    # The mean squared error of each epoch, on the standardised scale.
+    # If it was fitted in epochs, the mean squared error of each on the standardised scale.
     losses: np.ndarray
 
     def reach(self, panel: Panel) -> int:
@@ -76,7 +65,7 @@ def _scales(panel: Panel, origins: Origins) -> np.ndarray:
     return np.column_stack([centre, np.where(spread > 0, spread, np.abs(centre) + (centre == 0))])
 
 
-def _training(fit_input: FitInput) -> tuple[Lagged, np.ndarray, np.ndarray]:
+def training_windows(fit_input: FitInput) -> tuple[Lagged, np.ndarray, np.ndarray]:
     """A model that lacks only its weights, and its inputs and targets."""
     panel, lags = fit_input.panel, fit_input.settings["lags"] or fit_input.lags
     origins = complete_windows(panel, fit_input.cut, lags)
@@ -98,46 +87,8 @@ def _training(fit_input: FitInput) -> tuple[Lagged, np.ndarray, np.ndarray]:
 
 
 def _least_squares(fit_input: FitInput) -> Lagged:
-    model, inputs, targets = _training(fit_input)
+    model, inputs, targets = training_windows(fit_input)
     return replace(model, weights=np.linalg.lstsq(inputs, targets, rcond=1e-11)[0])
 
 
-def _descend(fit_input: FitInput) -> Lagged:
-    model, inputs, targets = _training(fit_input)
-    settings, random = fit_input.settings, np.random.default_rng(fit_input.seed)
-    rate, momentum, size = (settings[key] for key in ("learning_rate", "momentum", "batch_size"))
-    weights, velocity = np.zeros((2, inputs.shape[1], targets.shape[1]))
-    losses: list[float] = []
-    while len(losses) < settings["epochs"] and not (losses and fit_input.clock.expired()):
-        order, total = shuffled(len(inputs), settings["shuffle_buffer"], random), 0.0
-        for start in range(0, len(order), size):
-            rows = order[start : start + size]
-            errors = inputs[rows] @ weights - targets[rows]
-            total += np.vdot(errors, errors)
-            velocity = momentum * velocity - (2 * rate / errors.size) * (inputs[rows].T @ errors)
-            weights += velocity
-        losses.append(total / targets.size)
-        if not losses[-1] <= DIVERGED * max(np.mean(targets**2), 1e-12):
-            raise HoldwaterError(
-                f"its training diverged in epoch {len(losses)}. Lower learning_rate from "
-                f"{rate:g} to {rate / 10:g} or less, or lower momentum"
-            )
-    return replace(model, weights=weights, losses=np.array(losses))
-
-
-def shuffled(count: int, buffer: int, random: np.random.Generator) -> np.ndarray:
-    """The order in which rows leave a buffer that is refilled in order and drawn from at random.
-
-    A row enters once all but `buffer` of those before it have left, so 1 keeps the order.
-    """
-    if buffer >= count:
-        return random.permutation(count)
-    held, order = list(range(buffer)), []
-    for entering, slot in enumerate(random.integers(buffer, size=count - buffer).tolist(), buffer):
-        order.append(held[slot])
-        held[slot] = entering
-    return np.append(order, random.permutation(held))
-
-
-LINEAR = Method(_least_squares, {"lags": None})
-DENSE = Method(_descend, DENSE_DEFAULTS)
+LINEAR = Method(_least_squares, {"lags": LAGS})

@@ -1,7 +1,6 @@
 """Forecasting learners by name, and which of them run when the user names none."""
 
 from collections.abc import Mapping
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from holdwater.errors import HoldwaterError, did_you_mean, import_extra
 from holdwater.learners.learner import NAMES, Learner, check_parameters
 from holdwater.series.data.panel import Origins, Panel
-from holdwater.series.models import chronos, lagged, naive, network, smoothing
+from holdwater.series.models import chronos, dense, lagged, naive, network, smoothing
 from holdwater.series.models.contract import FitInput
 from holdwater.series.models.windows import MOST_COVARIATE_LAGS
 
@@ -20,15 +19,11 @@ METHODS = {
     "ets": smoothing.ETS,
     "tsb": naive.TSB,
     "linear": lagged.LINEAR,
-    "dense": lagged.DENSE,
+    "dense": dense.DENSE,
     "network": network.NETWORK,
     "chronos": chronos.CHRONOS,
 }
 BASELINE = "seasonal_naive"
-MOST_LAGS = 10_000
-COUNTS = {"lags": MOST_LAGS, "hidden": 8_192, "context": 100_000, "batch_size": 100_000}
-COUNTS |= dict.fromkeys(("epochs", "steps", "shuffle_buffer"), 10**9)
-SHARES = ("alpha", "beta", "damping", "momentum", "weight_decay")
 FEW_SERIES = 100
 FEWEST_FOR_A_NETWORK = 8
 
@@ -46,21 +41,16 @@ def checked(learner: Learner) -> Learner:
         )
     check_parameters(learner, METHODS[learner.algorithm].defaults)
     for key, given in learner.parameters.items():
-        several = key == "hidden" and isinstance(given, list | tuple)
+        parameter = METHODS[learner.algorithm].parameters[key]
+        several = isinstance(parameter.default, tuple) and isinstance(given, list | tuple)
         for value in given if several else [given]:
-            if needed := _needed(key, value):
-                raise HoldwaterError(f"{learner.name}'s {key} must be {needed}, not {value!r}.")
+            if not parameter.allows(value):
+                raise HoldwaterError(
+                    f"{learner.name}'s {key} must be {parameter.needed}, not {value!r}."
+                )
     if learner.algorithm == "chronos":
         import_extra("chronos", "pretrained")
     return learner
-
-
-def _needed(key: str, value: Any) -> str | None:
-    if key in COUNTS and not (isinstance(value, Integral) and 1 <= int(value) <= COUNTS[key]):
-        return f"a whole number from 1 to {COUNTS[key]:,}"
-    if key in SHARES and not (isinstance(value, Real) and 0 <= float(value) <= 1):
-        return "from 0 to 1"
-    return "above 0" if key == "learning_rate" and not value > 0 else None
 
 
 def settings_of(learner: Learner) -> Mapping[str, Any]:

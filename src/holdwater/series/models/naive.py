@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from holdwater.series.data.panel import Origins, Panel, mean_where, ratio, real_steps
-from holdwater.series.models.contract import Method
+from holdwater.series.models.contract import Method, Parameter
 from holdwater.stored import Stored
 
 DEMAND_STEPS = 200
@@ -57,4 +57,7 @@ def _smoothed(values: np.ndarray, counts: np.ndarray, rate: float) -> np.ndarray
 
 NAIVE = Method(lambda fit_input: Naive(1))
 SEASONAL_NAIVE = Method(lambda fit_input: Naive(fit_input.panel.season))
-TSB = Method(lambda fit_input: Demand(**fit_input.settings), {"alpha": 0.1, "beta": 0.05})
+TSB = Method(
+    lambda fit_input: Demand(**fit_input.settings),
+    {"alpha": Parameter.share(0.1), "beta": Parameter.share(0.05)},
+)

@@ -10,18 +10,18 @@ import numpy as np
 from holdwater.learners.mlp import Network, Trainer
 from holdwater.series.data.panel import Origins, Panel, ratio, real_steps
 from holdwater.series.models.adjusting import adjusted
-from holdwater.series.models.contract import FitInput, Method
+from holdwater.series.models.contract import LAGS, FitInput, Method, Parameter
 from holdwater.series.models.windows import Sampler, Scaled, Standard, covariate_windows
 from holdwater.stored import Stored
 
-DEFAULTS = {
-    "hidden": (128, 128),
-    "steps": None,
-    "learning_rate": 0.005,
-    "weight_decay": 0.2,
-    "batch_size": 128,
-    "adjusted": True,
-    "lags": None,
+PARAMETERS = {
+    "hidden": Parameter.count((128, 128), 8_192),
+    "steps": Parameter.count(None),
+    "learning_rate": Parameter.positive(0.005),
+    "weight_decay": Parameter.share(0.2),
+    "batch_size": Parameter.count(128, 100_000),
+    "adjusted": Parameter(True),
+    "lags": LAGS,
 }
 BLOCK_CELLS = 60_000
 # Making a window costs about as much as learning from it, so each is used more than once.
@@ -100,8 +100,8 @@ def _train(
             rate = fit_input.settings["learning_rate"] * min(
                 (trainer.steps + 1) / 20, 1, 1.5 * left
             )
-            pull = partial(_pull, targets[rows], weight[rows], fit_input.absolute)
-            trainer.step(inputs[rows], pull, rate)
+            gradient = partial(_gradient, targets[rows], weight[rows], fit_input.absolute)
+            trainer.step(inputs[rows], gradient, rate)
 
 
 def _pool(
@@ -118,11 +118,11 @@ def _pool(
     return [np.vstack(parts, dtype=np.float32) for parts in zip(*blocks, strict=True)]
 
 
-def _pull(
+def _gradient(
     targets: np.ndarray, weight: np.ndarray, absolute: bool, scores: np.ndarray
 ) -> np.ndarray:
     errors = scores - targets
     return (np.sign(errors) if absolute else errors) * weight
 
 
-NETWORK = Method(_fit, DEFAULTS)
+NETWORK = Method(_fit, PARAMETERS, iterative=True)

@@ -9,9 +9,9 @@ from itertools import product
 
 import numpy as np
 
-from holdwater.series.data.panel import Origins, Panel, mean_where, ratio
+from holdwater.series.data.panel import Origins, Panel, mean_where, ratio, slope_of
 from holdwater.series.models.adjusting import adjusted
-from holdwater.series.models.contract import FitInput, Method
+from holdwater.series.models.contract import FitInput, Method, Parameter
 from holdwater.stored import Stored
 
 ALPHAS = (0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 1.0)
@@ -103,13 +103,6 @@ def holt(
     return levels.astype(float), trends.astype(float), squares.astype(float)
 
 
-def slope_of(values: np.ndarray, observed: np.ndarray) -> np.ndarray:
-    """Each row's least-squares slope, as a column."""
-    time = np.arange(values.shape[1])
-    time = time - mean_where(time, observed)
-    return ratio(mean_where(time * values, observed), mean_where(time**2, observed))
-
-
 def _smoother(fit_input: FitInput, trends: list[tuple[float, ...]]) -> Smoother:
     alphas = ALPHAS if fit_input.settings["alpha"] is None else (fit_input.settings["alpha"],)
     return Smoother(np.array([(alpha, *trend) for alpha, trend in product(alphas, trends)], float))
@@ -124,5 +117,7 @@ def _ets(fit_input: FitInput) -> Smoother:
     return _smoother(fit_input, list(trends))
 
 
-ETS = Method(_ets, {"alpha": None, "beta": None, "damping": None})
-THETA = Method(lambda fit_input: _smoother(fit_input, [THETA_TREND]), {"alpha": None})
+ETS = Method(_ets, dict.fromkeys(("alpha", "beta", "damping"), Parameter.share(None)))
+THETA = Method(
+    lambda fit_input: _smoother(fit_input, [THETA_TREND]), {"alpha": Parameter.share(None)}
+)

@@ -58,6 +58,8 @@ def window_table(fit_input: FitInput) -> Training:
     objective = Objective(loss="absolute" if fit_input.absolute else "squared")
     rule = Rule(len(rows), time=-age[rows].astype(float))
     table = Training(Inputs.of(matrix), target, weight, rule, objective, fit_input.seed)
+    if np.count_nonzero(weight) < 2:
+        raise NoWindowsError
     return table.take(np.flatnonzero(weight > 0))
 
 

@@ -12,7 +12,7 @@ from statsmodels.tsa.forecasting.theta import ThetaModel
 from statsmodels.tsa.holtwinters import Holt
 
 import holdwater as hw
-from holdwater.series.models.lagged import shuffled
+from holdwater.series.models.dense import shuffled
 from holdwater.series.models.smoothing import holt
 
 RANDOM = np.random.default_rng(0)
