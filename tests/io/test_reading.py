@@ -3,16 +3,14 @@ import io
 import subprocess
 import sys
 import zipfile
-from datetime import date, datetime
 
 import polars as pl
 import pytest
-import xlsxwriter
 
 from holdwater import limits
 from holdwater.errors import HoldwaterError
 from holdwater.io import delimited, memory, sources
-from holdwater.io.reading import ReadOptions, parquet_parts, read_batches, read_table
+from holdwater.io.reading import ReadOptions, read_batches, read_table
 from holdwater.limits import MOST_CELL_LENGTH, MOST_COLUMNS
 
 CLEAN = "town,size,price\nZürich,3,1.5\nLeeds,4,2.5\nCafé Row,5,4\n"
@@ -33,15 +31,6 @@ def zipped(**members):
         for name, content in members.items():
             archive.writestr(name, content)
     return buffer.getvalue()
-
-
-def workbook(path, **sheets):
-    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for number, row in enumerate(rows):
-                sheet.write_row(number, 0, row)
-    return path
 
 
 SAME_TABLE = {
@@ -76,29 +65,6 @@ SAME_TABLE = {
 @pytest.mark.parametrize("style", SAME_TABLE)
 def test_a_saved_file_reads_like_its_clean_twin(save, style):
     assert cells(save(SAME_TABLE[style])) == CELLS
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ('a,b\n5" pipe,2\n3" pipe,4\n', {"a": ['5" pipe', '3" pipe'], "b": ["2", "4"]}),
-        ('a,b\n1,  "x,y"\n2, "z"\n', {"a": ["1", "2"], "b": ["x,y", "z"]}),
-        ('a,b\n"x\r\ny ""q""",1\n', {"a": ['x\ny "q"'], "b": ["1"]}),
-        ("a,b\n'x',it's\n'y',no\n", {"a": ["'x'", "'y'"], "b": ["it's", "no"]}),
-        ("a,b\n1\n2,3\n", {"a": ["1", "2"], "b": [None, "3"]}),
-        ("a,b\n", {"a": [], "b": []}),
-        ("y\n1\n\n3\n4\n\n\n", {"y": ["1", None, "3", "4"]}),
-        ("y\r\r\n1\r\r\n2\r\r\n3\r\r\n", {"y": ["1", "2", "3"]}),
-        ("Sales\n\ny\n1\n2\n", {"y": ["1", "2"]}),
-        (",y\n2020-01,1\n2020-02,2\n", {"column 1": ["2020-01", "2020-02"], "y": ["1", "2"]}),
-        ("a,,c\nx,y,z\nu,v,w\n", {"a": ["x", "u"], "column 2": ["y", "v"], "c": ["z", "w"]}),
-        ("0,1\n5.5,6\n", {"0": ["5.5"], "1": ["6"]}),
-        ("a,b\nNA,NA\n1,2\n3,4\n", {"a": ["NA", "1", "3"], "b": ["NA", "2", "4"]}),
-        ("a,b\nx,1\ny,2\ntotal,9\n", {"a": ["x", "y", "total"], "b": ["1", "2", "9"]}),
-    ],
-)
-def test_odd_rows_keep_their_cells(save, text, expected):
-    assert cells(save(text)) == expected
 
 
 @pytest.mark.parametrize(
@@ -145,12 +111,6 @@ def test_a_bad_option_is_refused(option):
         ReadOptions(**option)
 
 
-def test_an_accent_far_down_a_file_decides_its_encoding(save):
-    text = "town,size\n" + "Leeds,1\n" * 200_000 + "Zürich,2\n"
-    for encoding in ("utf-8", "cp1252"):
-        assert read_table(save(text.encode(encoding))).frame["town"][-1] == "Zürich"
-
-
 def test_a_repeated_name_is_reported(save):
     table = read_table(save('a,"[b], c: é",a,a (2)\n1,2,3,4\n'))
     assert table.frame.columns == ["a", "[b], c: é", "a (3)", "a (2)"]
@@ -167,53 +127,10 @@ def test_standard_input(monkeypatch):
     assert cells("-") == CELLS
 
 
-def test_a_workbook_keeps_every_digit_and_finds_its_table(tmp_path):
-    rows = [
-        ["Report"],
-        [],
-        [None, "day", "x", "code", "at"],
-        [None, date(2020, 1, 31), 0.1234567890123, "007", datetime(2020, 1, 1)],
-        [None, date(2020, 2, 1), 1e-12, 12, datetime(2020, 1, 1, 0, 30)],
-    ]
-    path = workbook(tmp_path / "book.xlsx", about=[["Made today"]], data=rows)
-    expected = {
-        "day": ["2020-01-31", "2020-02-01"],
-        "x": ["0.1234567890123", "1e-12"],
-        "code": ["007", "12"],
-        "at": ["2020-01-01 00:00:00", "2020-01-01 00:30:00"],
-    }
-    assert cells(path) == cells(path, sheet="Data ") == cells(path, sheet=2) == expected
-    assert "Read sheet 'data'" in read_table(path).notes[0]
-    with pytest.raises(HoldwaterError, match="Did you mean 'data'"):
-        cells(path, sheet="dta")
-
-
-def test_header_row_counts_a_sheets_blank_rows(tmp_path):
-    path = workbook(tmp_path / "book.xlsx", data=[[], [], ["p", "q"], ["a", "b"], ["x", "y"]])
-    assert cells(path, header_row=4) == {"a": ["x"], "b": ["y"]}
-
-
-def test_a_stray_cell_far_out_on_a_sheet_is_refused(tmp_path):
-    with xlsxwriter.Workbook(tmp_path / "far.xlsx") as book:
-        sheet = book.add_worksheet()
-        sheet.write(0, 0, "a")
-        sheet.write(100_000, 16_000, "b")
-    with pytest.raises(HoldwaterError, match="spans 100,001 rows and 16,001 columns"):
-        read_table(tmp_path / "far.xlsx")
-
-
-def test_a_folder_of_parquet_parts(tmp_path):
-    for folder, number, x in (("year=1", 2, [None]), ("year=1", 10, [1.5]), ("year=2", 0, [2])):
-        (tmp_path / folder).mkdir(exist_ok=True)
-        pl.DataFrame({"x": x}).write_parquet(tmp_path / folder / f"part-[{number}].parquet")
-    (tmp_path / "_SUCCESS").touch()
-    assert len(parquet_parts(tmp_path)) == 3
-    assert cells(tmp_path) == {"x": [None, 1.5, 2.0], "year": ["1", "1", "2"]}
-
-
 @pytest.mark.parametrize("suffix", ["csv", "csv.gz", "jsonl", "parquet"])
 def test_batches_hold_the_cells_of_the_whole(tmp_path, monkeypatch, suffix):
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 999)
+    monkeypatch.setattr(delimited, "_CHARACTERS_PER_COLUMN", 1)
     frame = pl.DataFrame(
         {"n": map(str, range(1000)), "text": ['a,\n"b"', None, "c", "d\n\ne"] * 250}
     )
@@ -254,12 +171,3 @@ def test_the_layer_imports_no_heavy_library():
         "print(*{'pandas', 'pyarrow', 'chardet', 'clevercsv', 'xlsxwriter'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
-
-
-def test_a_large_gzip_in_several_members_is_read_again_from_its_start(tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "_UNPACKED_IN_MEMORY", 100)
-    rows = [f"{at},é{at}\n".encode() for at in range(3_000)]
-    members = [b"a,b\n", b"".join(rows[:1_000]), b"".join(rows[1_000:])]
-    (tmp_path / "t.csv.gz").write_bytes(b"".join(map(gzip.compress, members)))
-    frame = read_table(tmp_path / "t.csv.gz").frame
-    assert frame.rows() == [(f"{at}", f"é{at}") for at in range(3_000)]

@@ -2,7 +2,6 @@
 
 import polars as pl
 
-GUARD_PAIRS = ("'=", "'+", "'-", "'@", "' ", "'\t")
 _FORMULA = r"\s*[=+\-@]"
 # A signed number or a row of dashes starts like a formula but runs nothing.
 _HARMLESS = r"^\s*(?:[+\-]+|[+\-]\s?\p{Sc}?[\d.,\s]*\d\.?(?:[eE][+\-]?\d+)?\s?[%\p{Sc}]?)\s*$"

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from isal import isal_zlib
 
 from holdwater.errors import HoldwaterError, did_you_mean
 from holdwater.io.column_names import literal_name
@@ -32,7 +31,6 @@ _DAMAGE: tuple[Any, ...] = (
     UnicodeError,
     zipfile.BadZipFile,
     zlib.error,
-    isal_zlib.IsalError,
     pl.exceptions.PanicException,
     pl.exceptions.PolarsError,
 )

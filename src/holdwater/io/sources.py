@@ -1,5 +1,6 @@
 """From a path to bytes and from bytes to text: standard input, gzip, zip and encodings."""
 
+import gzip
 import io
 import shutil
 import sys
@@ -10,8 +11,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
-
-from isal import igzip
 
 from holdwater.errors import HoldwaterError, listed
 from holdwater.io.memory import gigabytes
@@ -62,7 +61,7 @@ def _unpacked(source: ByteSource, stack: ExitStack) -> ByteSource:
     if source.start(2) == b"\x1f\x8b":
         source.stream.seek(0)
         inner = cast(
-            IO[bytes], stack.enter_context(igzip.IGzipFile(None, "rb", fileobj=source.stream))
+            IO[bytes], stack.enter_context(gzip.GzipFile(None, "rb", fileobj=source.stream))
         )
     elif source.start(4) in (b"PK\x03\x04", b"PK\x05\x06"):
         archive = stack.enter_context(zipfile.ZipFile(source.stream))
