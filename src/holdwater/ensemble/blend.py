@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from holdwater.features.training import Training
-from holdwater.scoring.metric_functions import true_class_probability
 
 STEPS = 25
 MOST_ROWS = 30_000
@@ -20,10 +20,9 @@ NEAR, NEAR_WHEN_DATED = 1.35, 1.7
 
 @dataclass(frozen=True, eq=False)
 class Blender:
-    """Candidates reduced to one number per row that averages as their predictions do.
+    """Candidates reduced to `Objective.outcome`, one number per row.
 
-    That is the error for a number, and the probability of the true class otherwise. Log loss
-    stands in for every class metric, since it is smooth and so overfits least.
+    Log loss stands in for every class metric, since it is smooth and so overfits least.
     """
 
     names: tuple[str, ...]
@@ -41,15 +40,10 @@ class Blender:
         for matrix in predictions.values():
             rows = rows[~np.isnan(matrix[rows, 0])]
         rows = rows[:: max(-(-len(rows) // MOST_ROWS), 1)]
-        y = data.y[rows]
-        row_loss: Callable[[np.ndarray], np.ndarray] = _log_loss
-        if data.objective.classes:
-            columns = [true_class_probability(y, matrix[rows]) for matrix in predictions.values()]
-        else:
-            columns = [matrix[rows, 0] - y for matrix in predictions.values()]
-            row_loss = np.abs if data.objective.absolute else np.square
-        weight = np.ones(len(rows)) if data.weight is None else data.weight[rows]
-        weight = weight / np.abs(y) if data.objective.loss == "relative" else weight
+        objective, y = data.objective, data.y[rows]
+        columns = [objective.outcome(y, matrix[rows]) for matrix in predictions.values()]
+        row_loss = partial(objective.definition.of_rows, y)
+        weight = objective.row_weights(y, None if data.weight is None else data.weight[rows])
         units = len(np.unique(data.rule.members[rows]))
         blender = cls(tuple(predictions), np.array(columns), weight / weight.sum(), row_loss, units)
         if data.rule.time is None:
@@ -98,10 +92,6 @@ class Blender:
         least = min(least, max(shares.values()))
         kept = {name: share for name, share in shares.items() if share >= least}
         return {name: share / sum(kept.values()) for name, share in kept.items()}
-
-
-def _log_loss(chance: np.ndarray) -> np.ndarray:
-    return -np.log(np.maximum(chance, 1e-15))
 
 
 def blended(predictions: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:

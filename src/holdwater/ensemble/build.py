@@ -121,7 +121,7 @@ def assemble(
         slots[-1] = {name: slot for name, slot in slots[-1].items() if name in weights}
     baseline = FittedCandidate(BASELINE, validation.candidates[BASELINE_NAME].members)
     stack = Stack(data.objective, tuple(slots), weights, baseline)
-    if data.objective.classes:
+    if data.objective.is_classification:
         stack = _decided(stack, data, blended(rivals, weights)[judged], judged, spec)
     return ValidatedStack(stack, validation, layers, spec, judged)
 

@@ -35,8 +35,10 @@ def calibrate(
 
     def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
         moved = line[0] * scores + line[1]
-        pull = (to_probabilities(moved) - outputs) * weight[:, None]
-        return cross_entropy(moved, outputs, weight), np.array([(pull * scores).sum(), pull.sum()])
+        gradient = (to_probabilities(moved) - outputs) * weight[:, None]
+        return cross_entropy(moved, outputs, weight), np.array(
+            [(gradient * scores).sum(), gradient.sum()]
+        )
 
     plain = np.array([1.0, 0.0])
     best = minimize(loss, plain, jac=True, bounds=[(0.02, 3), (-10, 10)], options={"ftol": 1e-6})

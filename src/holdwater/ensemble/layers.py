@@ -50,7 +50,7 @@ def run_in_turn(validation: CrossValidation, layer: Layer, runner: Runner) -> No
 def first_layer(
     validation: CrossValidation, runner: Runner, baseline: CandidateRun | None = None
 ) -> TrainedLayer:
-    """The bench's survivors as a layer. The baseline is scored beside them but feeds nothing."""
+    """The surviving candidates. The baseline is scored beside them but feeds nothing."""
     names = list(validation.candidates)
     if not names and set(validation.skipped.values()) != {OUT_OF_TIME}:
         raise _all_failed(validation.skipped)

@@ -82,7 +82,7 @@ def raced(data: Training) -> dict[str, Learner]:
     candidates = {"mlp": NETWORK} if "mlp" not in core(data) else {}
     if len(data) <= MEDIUM and data.rule.time is None:
         candidates["kernel"] = KERNEL
-    if len(data) <= 2 * MEDIUM and data.objective.classes:
+    if len(data) <= 2 * MEDIUM and data.objective.is_classification:
         candidates["extra_trees"] = EXTRA_TREES
     return candidates
 

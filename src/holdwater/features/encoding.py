@@ -135,9 +135,9 @@ def _numbers(train: Training, features: Features) -> Numbers:
     if features.most_numbers and len(positions) > features.most_numbers:
         ranked = np.argsort(-strength_of(train).numbers[positions], kind="stable")
         positions = np.sort(positions[ranked[: features.most_numbers]])
-    additive = train.objective.classes and features.numbers not in ("raw", "filled")
+    additive = train.objective.is_classification and features.numbers not in ("raw", "filled")
     logits = int((positions < inputs.lower).sum()) if additive else 0
-    return Numbers(positions, logits, train.objective.classes == 2)
+    return Numbers(positions, logits, train.objective.is_binary)
 
 
 def _learned(

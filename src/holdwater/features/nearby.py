@@ -62,7 +62,7 @@ def _tree(points: np.ndarray) -> Any:
 
 def learn_nearby(train: Training, allowed: np.ndarray) -> list[tuple[Nearby, np.ndarray]]:
     """The source and the training rows' out-of-fold values, or nothing if there is no map."""
-    if train.objective.width > 1 or not FEWEST_ROWS <= len(train) <= MOST_ROWS:
+    if train.objective.is_multiclass or not FEWEST_ROWS <= len(train) <= MOST_ROWS:
         return []
     if (positions := _map_columns(train, allowed)) is None:
         return []

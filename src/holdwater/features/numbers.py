@@ -24,8 +24,10 @@ class Numbers(Stored):
     def transform(self, inputs: Inputs) -> np.ndarray:
         chosen = inputs.numbers[:, self.positions]
         if self.logits:
-            chance = np.clip(chosen[:, : self.logits], 1e-3, 1 - 1e-3)
-            chosen[:, : self.logits] = np.log(chance / (1 - chance) if self.binary else chance)
+            probability = np.clip(chosen[:, : self.logits], 1e-3, 1 - 1e-3)
+            chosen[:, : self.logits] = np.log(
+                probability / (1 - probability) if self.binary else probability
+            )
         return chosen
 
 

@@ -75,19 +75,18 @@ class Training:
     @property
     def outputs(self) -> np.ndarray:
         """The target shaped like predictions: a column, or one indicator per class."""
-        if self.objective.width == 1:
-            return self.y[:, None].astype(float, copy=False)
-        return self.once(
-            "outputs", lambda: np.eye(self.objective.classes, dtype=np.float32)[self.y]
-        )
+        return self.once("outputs", lambda: self.objective.outputs(self.y))
+
+    @property
+    def best_constant(self) -> np.ndarray:
+        return self.objective.best_constant(self.y, self.importance)
 
     @property
     def importance(self) -> np.ndarray:
         """Each row's share of the loss, with a mean of 1."""
 
         def compute() -> np.ndarray:
-            weight = np.ones(len(self)) if self.weight is None else self.weight
-            weight = weight / np.abs(self.target) if self.objective.loss == "relative" else weight
+            weight = self.objective.row_weights(self.target, self.weight)
             return weight / weight.mean()
 
         return self.once("importance", compute)
@@ -95,9 +94,8 @@ class Training:
     @property
     def uneven(self) -> np.ndarray | None:
         """`importance`, or None where all rows count alike, which libraries run faster."""
-        return (
-            None if self.weight is None and self.objective.loss != "relative" else self.importance
-        )
+        even = self.weight is None and not self.objective.definition.relative
+        return None if even else self.importance
 
     @property
     def holdout(self) -> Fold | None:

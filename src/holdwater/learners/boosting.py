@@ -76,8 +76,4 @@ def boost(
 
 def standardised(problem: Problem) -> tuple[np.ndarray, float, float]:
     """The labels, centre and spread. Boosters hold labels as float32, which loses large ones."""
-    y = problem.train.y
-    if problem.train.objective.classes:
-        return y, 0.0, 1.0
-    centre, spread = float(y.mean()), float(y.std()) or 1.0
-    return (y - centre) / spread, centre, spread
+    return problem.train.objective.standardised(problem.train.y)

@@ -42,9 +42,11 @@ class CatBoostTrees(Stored):
 def fit(problem: Problem) -> Fit:
     objective, weight, plan = problem.train.objective, problem.train.importance, schedule(problem)
     labels, centre, spread = standardised(problem)
-    present = np.unique(labels[plan.rows]) if objective.classes else np.empty(0, dtype=int)
+    present = (
+        np.unique(labels[plan.rows]) if objective.is_classification else np.empty(0, dtype=int)
+    )
     settings = {key: value for key, value in problem.settings.items() if key != "n_estimators"}
-    loss = "MultiClass" if objective.classes else "MAE" if objective.absolute else "RMSE"
+    loss = objective.definition.native["catboost"]
     booster = catboost.CatBoost(
         settings
         | {"iterations": plan.rounds, "loss_function": loss, "random_seed": problem.seed}
@@ -55,7 +57,7 @@ def fit(problem: Problem) -> Fit:
         return catboost.Pool(problem.matrix[rows], labels[rows], weight=weight[rows])
 
     held = plan.held
-    if held is not None and objective.classes:
+    if held is not None and objective.is_classification:
         held = held[np.isin(labels[held], present)]
     booster.fit(
         pool(plan.rows),

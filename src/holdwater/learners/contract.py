@@ -14,7 +14,7 @@ from holdwater.splitting.values import Fold
 
 
 class Predictor(Protocol):
-    """A Stored value. It returns `goal.width` columns: probabilities, or working-scale values."""
+    """A Stored value that gives `objective.width` columns: probabilities or working values."""
 
     def predict(self, matrix: Any) -> np.ndarray: ...
 

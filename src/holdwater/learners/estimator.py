@@ -7,10 +7,8 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from holdwater.errors import HoldwaterError, did_you_mean
 from holdwater.features.encoding import Features
 from holdwater.learners.contract import Algorithm, Fit, Problem
-from holdwater.learners.learner import COMMON, FEATURE_PARAMETERS
 from holdwater.scoring.links import in_all_classes, to_probabilities
 from holdwater.stored import Foreign, Stored
 
@@ -27,31 +25,19 @@ class Estimator(Stored):
         if not self.classes:
             return np.asarray(estimator.predict(rows), dtype=float).reshape(len(matrix), 1)
         if hasattr(estimator, "predict_proba"):
-            chances = estimator.predict_proba(rows)
+            probabilities = estimator.predict_proba(rows)
         elif hasattr(estimator, "decision_function"):
-            chances = to_probabilities(estimator.decision_function(rows).reshape(len(matrix), -1))
-            chances = np.hstack([1 - chances, chances]) if chances.shape[1] == 1 else chances
+            probabilities = to_probabilities(
+                estimator.decision_function(rows).reshape(len(matrix), -1)
+            )
+            probabilities = (
+                np.hstack([1 - probabilities, probabilities])
+                if probabilities.shape[1] == 1
+                else probabilities
+            )
         else:
-            chances = estimator.predict(rows)[:, None] == np.arange(len(self.present))
-        return in_all_classes(chances, self.present, self.classes)
-
-
-def unfitted(estimator: Any, parameters: dict[str, Any]) -> dict[str, Any]:
-    """Learner parameters around a clone, so the caller's object is never touched."""
-    from sklearn.base import clone
-
-    ours = {key: parameters[key] for key in (*FEATURE_PARAMETERS, *COMMON) if key in parameters}
-    try:
-        copy = clone(estimator)
-    except (TypeError, RuntimeError) as error:
-        raise HoldwaterError(f"{estimator!r} is not a scikit-learn estimator: {error}") from error
-    theirs = {key: value for key, value in parameters.items() if key not in ours}
-    for key in theirs.keys() - copy.get_params().keys():
-        known = [*copy.get_params(), *FEATURE_PARAMETERS, *COMMON]
-        raise HoldwaterError(
-            f"{type(copy).__name__} has no parameter {key!r}. {did_you_mean(key, known)}"
-        )
-    return {"estimator": Foreign(copy.set_params(**theirs)), **ours}
+            probabilities = estimator.predict(rows)[:, None] == np.arange(len(self.present))
+        return in_all_classes(probabilities, self.present, self.classes)
 
 
 def _as_given(matrix: Any) -> Any:
@@ -79,7 +65,7 @@ def fit(problem: Problem) -> Fit:
     from sklearn.base import clone, is_regressor
 
     train, estimator = problem.train, clone(problem.settings["estimator"].value)
-    if train.objective.classes and is_regressor(estimator):
+    if train.objective.is_classification and is_regressor(estimator):
         raise ValueError("it is a regressor, and the target holds classes")
     for key, value in estimator.get_params().items():
         name = key.rpartition("__")[2]
@@ -91,8 +77,8 @@ def fit(problem: Problem) -> Fit:
             estimator.set_params(**{key: 1})
     weights = {} if train.weight is None else {_weight_argument(estimator): train.weight}
     # XGBoost refuses a gap in the codes, which a class missing from this fold would leave.
-    present = np.unique(train.y) if train.objective.classes else np.empty(0, dtype=int)
-    y = present.searchsorted(train.y) if train.objective.classes else train.y.copy()
+    present = np.unique(train.y) if train.objective.is_classification else np.empty(0, dtype=int)
+    y = present.searchsorted(train.y) if train.objective.is_classification else train.y.copy()
     # OpenMP's limit is per thread, so it is set here, in the worker.
     with threadpool_limits(1, "openmp"):
         estimator.fit(_as_given(problem.matrix), y, **weights)

@@ -8,7 +8,6 @@ import numpy as np
 
 from holdwater.features.encoding import Features
 from holdwater.features.training import Training
-from holdwater.learners.baseline import best_constant
 from holdwater.learners.contract import Algorithm, Fit, OutOfTimeError, Problem
 from holdwater.learners.trees.arrays import Forest, Tree
 from holdwater.persistence.tree_nodes import LEAF
@@ -45,7 +44,7 @@ def _row_weights(problem: Problem) -> np.ndarray:
     train, balance = problem.train, problem.settings["class_weight"]
     if balance is None:
         return train.importance
-    if balance != "balanced" or not train.objective.classes:
+    if balance != "balanced" or not train.objective.is_classification:
         raise ValueError("class_weight can only be 'balanced', and only for classes")
     return train.importance / np.bincount(train.y, train.importance)[train.y] * len(train)
 
@@ -54,18 +53,19 @@ def grow_forest(problem: Problem, splitter: str = "best") -> Fit:
     import sklearn
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-    train, settings, classes = problem.train, problem.settings, problem.train.objective.classes
+    train, settings, objective = problem.train, problem.settings, problem.train.objective
     matrix, weight = problem.matrix, _row_weights(problem)
     options = {
         "splitter": splitter,
         "max_depth": settings["max_depth"],
         "min_samples_split": settings["min_samples_split"],
         "min_samples_leaf": settings["min_samples_leaf"] or (1 if len(train) < 50_000 else 3),
-        "max_features": settings["max_features"] or ("sqrt" if classes else 0.5),
+        "max_features": settings["max_features"]
+        or ("sqrt" if objective.is_classification else 0.5),
     }
     # On 0 and 1, squared error is the Gini impurity, and the regression tree is quicker.
-    kind = DecisionTreeClassifier if classes > 2 else DecisionTreeRegressor
-    centre = 0 if classes else train.y.mean()
+    kind = DecisionTreeClassifier if objective.is_multiclass else DecisionTreeRegressor
+    centre = 0 if objective.is_classification else train.y.mean()
     y = train.y - centre
 
     def grow(index: int) -> Tree | None:
@@ -79,8 +79,9 @@ def grow_forest(problem: Problem, splitter: str = "best") -> Fit:
         with sklearn.config_context(skip_parameter_validation=index > 0):
             tree.fit(rows, y[bag], weight[bag] * draws[bag], check_input=False)
         values = tree.tree_.value[tree.tree_.children_left == LEAF, 0]
-        if classes > 2:
-            return Tree.of(tree.tree_, in_all_classes(values, tree.classes_, classes).astype("f4"))
+        if objective.is_multiclass:
+            shares = in_all_classes(values, tree.classes_, objective.classes)
+            return Tree.of(tree.tree_, shares.astype(np.float32))
         return Tree.of(tree.tree_, values + centre)
 
     with ThreadPoolExecutor(problem.threads) as pool:
@@ -95,7 +96,7 @@ def _out_of_bag(problem: Problem, folds: Sequence[Fold]) -> tuple[Fit, list[np.n
     assert isinstance(fit.predictor, Forest)
     # A sliver of the baseline covers a row that was in every bag.
     votes = np.full((len(problem.train), 1), 1e-9)
-    total = votes * best_constant(problem.train)
+    total = votes * problem.train.best_constant
     for index, tree in enumerate(fit.predictor.trees):
         rows = np.flatnonzero(_draws(problem, index) == 0)
         total[rows] += tree.predict(problem.matrix.take(rows, axis=0))

@@ -42,13 +42,13 @@ class Equation(Stored):
             return self.output(np.where(usable, columns @ self.estimates, np.nan))
 
     def output(self, scores: np.ndarray) -> np.ndarray:
-        if self.objective.classes:
+        if self.objective.is_classification:
             return to_probabilities(scores[:, None])
         values = invert(self.design.formula.response, scores)
         values[np.isinf(values)] = np.nan
-        return self.objective.working(
-            np.maximum(values, 0) if self.objective.loss == "log" else values
-        )[:, None]
+        if self.objective.definition.log_target:
+            values = np.maximum(values, 0)
+        return self.objective.working(values)[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,11 @@ class Solved:
 
 def _solve(problem: Problem) -> Solved:
     formula: Formula = problem.settings["parsed"]
-    train, frame, logistic = problem.train, problem.matrix, bool(problem.train.objective.classes)
+    train, frame, logistic = (
+        problem.train,
+        problem.matrix,
+        problem.train.objective.is_classification,
+    )
     values = arguments(formula, frame)
     y = evaluate(formula.response, {formula.target: train.target.astype(float)})
     learned = complete_rows(values, len(y)) & np.isfinite(y)
@@ -128,7 +132,7 @@ def _cross_fit(problem: Problem, folds: Sequence[Fold]) -> tuple[Fit, list[np.nd
 def _shares_one_design(train: Training, settings: Mapping[str, Any]) -> bool:
     """Knots and centres come from the training rows, so a basis needs literal folds."""
     bases = any(tree[0] in BASES for tree in settings["parsed"].factors.values())
-    return not bases and not train.objective.classes
+    return not bases and not train.objective.is_classification
 
 
 ALGORITHM = Algorithm(

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from holdwater.features.encoding import Features
-from holdwater.learners.baseline import best_constant
 from holdwater.learners.contract import Algorithm, Fit, Problem
 from holdwater.learners.tiles import in_tiles
 from holdwater.scoring.links import cross_entropy, to_probabilities, to_scores
@@ -100,7 +99,7 @@ def _tune(problem: Problem, scaled: np.ndarray, centred: np.ndarray) -> dict[str
 
 def _calibrated(problem: Problem, rows: np.ndarray, guesses: np.ndarray) -> dict[str, float]:
     train = problem.train
-    prior = best_constant(train)
+    prior = train.best_constant
     tried = [(slope, lean) for slope in np.geomspace(2, 40, 14) for lean in (0.05, 0.5, 1.0)]
     slope, lean = min(
         tried,
@@ -119,7 +118,7 @@ def _bias(prior: np.ndarray, slope: float, lean: float) -> np.ndarray:
 
 def fit(problem: Problem) -> Fit:
     matrix, train, settings = problem.matrix, problem.train, problem.settings
-    logistic, prior = bool(train.objective.classes), best_constant(train)
+    logistic, prior = train.objective.is_classification, train.best_constant
     reach = settings["width"] * float(np.sqrt(2 * matrix[::5].var(axis=0).sum()) or 1)
     spread = 1.0 if logistic else float(train.y.std()) or 1.0
     scaled, centred = matrix / np.float32(reach), (train.outputs - prior) / spread

@@ -1,4 +1,4 @@
-"""A candidate as plain data, and the fitted member that it yields."""
+"""A candidate as plain data. Each name in NAMES is a module here that defines ALGORITHM."""
 
 import importlib
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ import numpy as np
 from holdwater.errors import HoldwaterError, did_you_mean
 from holdwater.features.encoding import CATEGORY_STYLES, NUMBER_STYLES, Features
 from holdwater.learners.contract import Algorithm
-from holdwater.stored import Stored
+from holdwater.stored import Foreign, Stored
 
 NAMES = (
     "baseline",
@@ -49,9 +49,7 @@ class Learner(Stored):
         if isinstance(algorithm, str) and "~" in algorithm:
             algorithm, parameters = "formula", {"formula": algorithm, **parameters}
         elif hasattr(algorithm, "fit") and not isinstance(algorithm, type):
-            from holdwater.learners.estimator import unfitted
-
-            algorithm, parameters = "estimator", unfitted(algorithm, parameters)
+            algorithm, parameters = "estimator", _with_clone(algorithm, parameters)
         elif not isinstance(algorithm, str):
             raise HoldwaterError(
                 f"{algorithm!r} is not a candidate. Give a learner's name, a formula, "
@@ -108,6 +106,24 @@ class Learner(Stored):
             if (style := getattr(self.features, key)) not in styles:
                 raise HoldwaterError(f"{key} cannot be {style!r}. {did_you_mean(style, styles)}")
         return self
+
+
+def _with_clone(estimator: Any, parameters: dict[str, Any]) -> dict[str, Any]:
+    """Learner parameters around a clone, so the caller's object is never touched."""
+    from sklearn.base import clone
+
+    ours = {key: parameters[key] for key in (*FEATURE_PARAMETERS, *COMMON) if key in parameters}
+    try:
+        copy = clone(estimator)
+    except (TypeError, RuntimeError) as error:
+        raise HoldwaterError(f"{estimator!r} is not a scikit-learn estimator: {error}") from error
+    theirs = {key: value for key, value in parameters.items() if key not in ours}
+    for key in theirs.keys() - copy.get_params().keys():
+        known = [*copy.get_params(), *FEATURE_PARAMETERS, *COMMON]
+        raise HoldwaterError(
+            f"{type(copy).__name__} has no parameter {key!r}. {did_you_mean(key, known)}"
+        )
+    return {"estimator": Foreign(copy.set_params(**theirs)), **ours}
 
 
 def check_parameters(learner: Learner, defaults: Mapping[str, Any]) -> None:

@@ -13,6 +13,7 @@ from holdwater.learners.contract import Algorithm, Fit, Problem
 from holdwater.learners.trees.bitsliced import SlicedTrees
 from holdwater.learners.trees.lightgbm_text import read_trees
 from holdwater.scoring.links import to_probabilities
+from holdwater.scoring.objective import SQUARED
 from holdwater.stored import Stored
 
 DEFAULTS = {
@@ -66,16 +67,9 @@ def native_settings(problem: Problem) -> dict[str, Any]:
     # Half of very few columns would leave each tree unable to see an interaction.
     if settings["colsample_bytree"] == DEFAULTS["colsample_bytree"]:
         settings["colsample_bytree"] = float(np.clip(4 / columns, 0.5, 1))
-    if objective.classes > 2:
-        settings |= {
-            "objective": "multiclass",
-            "num_class": objective.classes,
-            "max_delta_step": 4.0,
-        }
-    else:
-        settings["objective"] = (
-            "binary" if objective.classes else "l1" if objective.absolute else "l2"
-        )
+    settings["objective"] = objective.definition.native["lightgbm"]
+    if objective.is_multiclass:
+        settings |= {"num_class": objective.width, "max_delta_step": 4.0}
     return settings | {
         "subsample_freq": int(settings["subsample"] < 1),
         "bin_construct_sample_cnt": 30_000,
@@ -94,7 +88,7 @@ def native_settings(problem: Problem) -> dict[str, Any]:
 def suits_log_link(train: Training) -> bool:
     """Counts and amounts that range widely, whose causes multiply more than they add."""
     y = train.y
-    plain = not train.objective.classes and train.objective.loss == "squared"
+    plain = train.objective.definition is SQUARED
     return plain and bool(y.min() >= 0 and y.std() > 0.3 * y.mean())
 
 
@@ -143,7 +137,7 @@ def fit(problem: Problem) -> Fit:
     rounds = boost(
         problem, plan, rate, lambda _: booster.update(), lambda: booster.eval_valid()[0][2]
     )
-    logistic = bool(problem.train.objective.classes) and start is None
+    logistic = problem.train.objective.is_classification and start is None
     return Fit(
         LightGBMTrees(trees_text(booster, rounds), centre, spread, logistic, log_link),
         plan.found(rounds),

@@ -8,7 +8,6 @@ import numpy as np
 
 from holdwater.features.encoding import Features
 from holdwater.features.training import Training
-from holdwater.learners.baseline import best_constant
 from holdwater.learners.contract import Algorithm, Fit, Problem
 from holdwater.scoring.links import cross_entropy, to_probabilities, to_scores
 from holdwater.splitting.values import Fold
@@ -94,7 +93,7 @@ def _fit_ridge(problem: Problem, penalty: float | None) -> Fit:
         rows = train.holdout.scored
         held = Moments.of(matrix[rows], y[rows], weight[rows])
     fit = _ridge(Moments.of(matrix, y, weight), penalty, held, shift)
-    for _ in range(4 if train.objective.absolute else 0):
+    for _ in range(0 if train.objective.is_least_squares else 4):
         # Reweighting by the inverse error turns squared loss into absolute loss.
         errors = np.abs(train.y - fit.predictor.predict(matrix)[:, 0])
         eased = weight / np.maximum(errors, 0.1 * np.median(errors) + 1e-12)
@@ -132,22 +131,22 @@ class Logistic:
         self.outputs = train.outputs.astype(np.float32)
         self.weight = train.importance.astype(np.float32)
         self.start = np.zeros((len(self.spectrum), train.objective.width))
-        self.start[-1] = to_scores(best_constant(train)[None])[0]
+        self.start[-1] = to_scores(train.best_constant[None])[0]
 
     def solve(self, penalty: float, weight: np.ndarray, start: np.ndarray) -> np.ndarray:
         from scipy.optimize import minimize
 
         penalties = np.append(np.full(len(start) - 1, penalty), 1e-3)[:, None]
-        chance = to_probabilities(self.axes[::7] @ start.astype(np.float32))
-        curvature = np.maximum((chance * (1 - chance)).mean(axis=0), 1e-3)
+        probability = to_probabilities(self.axes[::7] @ start.astype(np.float32))
+        curvature = np.maximum((probability * (1 - probability)).mean(axis=0), 1e-3)
         scale = (curvature * self.spectrum[:, None] + penalties) ** -0.5
 
         def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
             weights = flat.reshape(start.shape) * scale
             scores = self.axes @ weights.astype(np.float32)
-            pull = self.axes.T @ ((to_probabilities(scores) - self.outputs) * weight[:, None])
+            gradient = self.axes.T @ ((to_probabilities(scores) - self.outputs) * weight[:, None])
             value = cross_entropy(scores, self.outputs, weight) + (penalties * weights**2).sum() / 2
-            return value, ((pull + penalties * weights) * scale).ravel()
+            return value, ((gradient + penalties * weights) * scale).ravel()
 
         options = {"maxiter": 40, "ftol": 2e-5}
         found = minimize(
@@ -188,13 +187,13 @@ def _fit_logistic(problem: Problem, penalty: float | None) -> Fit:
 def fit(problem: Problem) -> Fit:
     penalty = problem.settings["alpha"]
     penalty = problem.found.get("alpha") if penalty is None else float(penalty)
-    if not problem.train.objective.classes:
+    if not problem.train.objective.is_classification:
         return _fit_ridge(problem, penalty)
     return _fit_logistic(problem, penalty)
 
 
 def _shares_one_gram(train: Training, settings: Mapping[str, Any]) -> bool:
-    return not train.objective.classes and not train.objective.absolute and train.rule.independent
+    return train.objective.is_least_squares and train.rule.independent
 
 
 ALGORITHM = Algorithm(

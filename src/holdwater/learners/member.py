@@ -88,11 +88,11 @@ def _fit(learner: Learner, whole: Training, allowed: Allowance) -> tuple[Member,
     encoder, problem = _problem(learner, train, allowed)
     if learner != BASELINE and not learner.implementation.partial and _nothing_to_learn(problem):
         return _fit(BASELINE, train, allowed)
-    start, logistic = None, bool(train.objective.classes)
+    start, logistic = None, train.objective.is_classification
     if learner.parameters.get("linear_start"):
         start = fit_member(BENT_LINEAR, whole, allowed)[0]
         begun = start.predict(train.inputs)
-        problem = replace(problem, start=to_scores(begun) if logistic else begun)
+        problem = replace(problem, start=train.objective.link(begun))
     fit = learner.implementation.fit(problem)
     return Member(encoder, fit.predictor, start, logistic), fit.found
 

@@ -7,11 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from holdwater.features.encoding import Features
-from holdwater.learners.baseline import best_constant
 from holdwater.learners.boosting import standardised
 from holdwater.learners.contract import Algorithm, Fit, Problem
 from holdwater.learners.tiles import in_tiles
-from holdwater.scoring.links import cross_entropy, to_probabilities, to_scores
+from holdwater.scoring.links import to_probabilities
 from holdwater.stored import Stored
 
 DEFAULTS = {
@@ -74,11 +73,11 @@ class Trainer:
         return Network(views[: len(views) // 2], views[len(views) // 2 :])
 
     def step(
-        self, batch: np.ndarray, pull: Callable[[np.ndarray], np.ndarray], rate: float
+        self, batch: np.ndarray, loss_gradient: Callable[[np.ndarray], np.ndarray], rate: float
     ) -> None:
-        """`pull` gives the loss's gradient with respect to the batch's scores."""
+        """`loss_gradient` gives the loss's gradient with respect to the batch's scores."""
         *inputs, scores = self.live.activations(batch)
-        back = pull(scores)
+        back = loss_gradient(scores)
         for layer in reversed(range(len(inputs))):
             np.matmul(inputs[layer].T, back, out=self.gradients.weights[layer])
             back.sum(axis=0, out=self.gradients.biases[layer])
@@ -102,7 +101,7 @@ def fit(problem: Problem) -> Fit:
     matrix, train, settings = problem.matrix, problem.train, problem.settings
     objective, weight = train.objective, train.importance.astype(np.float32)
     labels, centre, spread = standardised(problem)
-    outputs = (train.outputs if objective.classes else labels[:, None]).astype(np.float32)
+    outputs = objective.outputs(labels).astype(np.float32)
     epochs = settings["epochs"] or problem.found.get("epochs")
     held = None if epochs else train.holdout
     rows = np.arange(len(train)) if held is None else held.train
@@ -111,31 +110,26 @@ def fit(problem: Problem) -> Fit:
     random = np.random.default_rng(problem.seed)
     sizes = [matrix.shape[1], *np.atleast_1d(settings["hidden"]), objective.width]
     trainer = Trainer(sizes, settings["weight_decay"], random)
-    if objective.classes:
-        trainer.live.biases[-1][:] = to_scores(best_constant(train)[None])[0]
+    if objective.is_classification:
+        trainer.live.biases[-1][:] = objective.link(train.best_constant[None])[0]
 
-    def pull(scores: np.ndarray) -> np.ndarray:
-        errors = (to_probabilities(scores) if objective.classes else scores) - outputs[batch]
-        return (
-            (np.sign(errors) if objective.absolute else errors) * weight[batch, None] / len(batch)
-        )
+    def loss_gradient(scores: np.ndarray) -> np.ndarray:
+        return objective.gradient(scores, outputs[batch]) * weight[batch, None] / len(batch)
 
     def loss(scored: np.ndarray) -> float:
         scores = trainer.average.activations(matrix[scored])[-1]
-        if objective.classes:
-            return cross_entropy(scores, outputs[scored], weight[scored])
-        return weight[scored] @ np.abs(scores - outputs[scored])[:, 0] ** (2 - objective.absolute)
+        return objective.total_loss(scores, outputs[scored], weight[scored])
 
     best_loss, best_epoch, best = np.inf, 1, trainer.snapshot()
     for epoch in range(1, round(epochs or (max(MOST_STEPS // batches, 3) if held else 100)) + 1):
         for batch in np.array_split(random.permutation(rows), batches):
-            trainer.step(matrix[batch], pull, settings["learning_rate"])
+            trainer.step(matrix[batch], loss_gradient, settings["learning_rate"])
         now = -epoch if held is None else loss(held.scored)
         if now < best_loss:
             best_loss, best_epoch, best = now, epoch, trainer.snapshot()
         if epoch - best_epoch >= EPOCHS_OF_PATIENCE + best_epoch // 5 or problem.clock.expired():
             break
-    network = Network(best.weights, best.biases, centre, spread, bool(objective.classes))
+    network = Network(best.weights, best.biases, centre, spread, objective.is_classification)
     return Fit(network, {} if held is None else {"epochs": best_epoch})
 
 

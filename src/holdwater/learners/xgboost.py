@@ -61,12 +61,9 @@ def fit(problem: Problem) -> Fit:
     labels, centre, spread = standardised(problem)
     settings = {key: value for key, value in problem.settings.items() if key != "n_estimators"}
     settings |= {"nthread": 1, "seed": problem.seed, "verbosity": 0}
-    if objective.classes > 2:
-        settings |= {"objective": "multi:softprob", "num_class": objective.classes}
-    elif objective.classes:
-        settings["objective"] = "binary:logistic"
-    else:
-        settings["objective"] = "reg:absoluteerror" if objective.absolute else "reg:squarederror"
+    settings["objective"] = objective.definition.native["xgboost"]
+    if objective.is_multiclass:
+        settings["num_class"] = objective.width
 
     def dataset(rows: np.ndarray | slice) -> Any:
         weights = None if weight is None else weight[rows]

@@ -12,8 +12,8 @@ def to_probabilities(scores: np.ndarray) -> np.ndarray:
 
 
 def to_scores(probabilities: np.ndarray) -> np.ndarray:
-    chance = np.clip(probabilities, 1e-7, 1 - 1e-7)
-    return np.log(chance / (1 - chance) if chance.shape[1] == 1 else chance)
+    clipped = np.clip(probabilities, 1e-7, 1 - 1e-7)
+    return np.log(clipped / (1 - clipped) if clipped.shape[1] == 1 else clipped)
 
 
 def cross_entropy(scores: np.ndarray, outputs: np.ndarray, weight: np.ndarray) -> float:

@@ -55,7 +55,7 @@ def true_class_probability(truth: np.ndarray, probabilities: np.ndarray) -> np.n
     return probabilities[np.arange(len(truth)), truth]
 
 
-def logloss(truth: np.ndarray, probabilities: np.ndarray) -> Weighted:
+def log_loss(truth: np.ndarray, probabilities: np.ndarray) -> Weighted:
     return mean_of(-np.log(np.clip(true_class_probability(truth, probabilities), TINY, 1 - TINY)))
 
 

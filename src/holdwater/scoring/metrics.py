@@ -30,13 +30,10 @@ class Metric:
     def __post_init__(self) -> None:
         if not callable(self.function):
             raise HoldwaterError(f"hw.Metric takes a function, not {self.function!r}.")
-        if self.needs is not None:
-            meant = [each for each in NEEDS if each[:4] == str(self.needs).lower()[:4]]
-            if not meant:
-                raise HoldwaterError(
-                    f"A metric cannot need {self.needs!r}. {did_you_mean(self.needs, NEEDS)}"
-                )
-            object.__setattr__(self, "needs", meant[0])
+        if self.needs is not None and self.needs not in NEEDS:
+            raise HoldwaterError(
+                f"A metric cannot need {self.needs!r}. {did_you_mean(self.needs, NEEDS)}"
+            )
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class Scorer:
     needs: str
     greater_is_better: bool = False
     bounds: tuple[float, float] = (0.0, np.inf)
-    # What learners minimise for it: squared, log, absolute or relative error.
+    # What learners minimise for it: a key of objective.LOSSES.
     loss: str = "squared"
 
     @property
@@ -102,7 +99,7 @@ SCORERS = {
             True,
             UNIT_RANGE,
         ),
-        Scorer("logloss", metric_functions.logloss, "probabilities"),
+        Scorer("logloss", metric_functions.log_loss, "probabilities"),
         Scorer("brier", metric_functions.brier, "probabilities"),
         Scorer("accuracy", metric_functions.accuracy, "labels", True, UNIT_RANGE),
         Scorer("balanced_accuracy", metric_functions.balanced_accuracy, "labels", True, UNIT_RANGE),

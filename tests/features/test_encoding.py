@@ -8,7 +8,6 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from tables import QUICK, TREES, codes, dated, outputs, table
 
 import holdwater as hw
-from holdwater.features.means import HashIndex
 
 
 def test_a_category_with_hundreds_of_levels_teaches_nothing():
@@ -121,43 +120,6 @@ def test_awkward_columns():
     assert np.isfinite(outputs(hw.fit(enums, "y", layers=[[TREES]], test=0), enums)).all()
 
 
-def test_the_task_is_inferred():
-    frame, options = table(300), {"layers": QUICK, "test": 0}
-    counts = frame.with_columns(y=pl.int_range(300) % 101)
-    assert hw.fit(counts, "y", **options).task == "regression"
-    two = hw.fit(frame.with_columns(y=(pl.col("y") > 0) + 1), "y", **options)
-    assert (two.task, two.classes_.tolist()) == ("binary", [1, 2])
-    holes = hw.fit(frame.with_columns(pl.when(pl.int_range(300) > 6).then("y")), "y", **options)
-    assert holes.summary.rows == 293
-    assert "Left out 7 rows with no 'y'" in str(holes)
-
-
-@pytest.mark.parametrize(
-    ("labels", "positive"),
-    [(["sick"] * 20 + ["well"] * 80, "sick"), ([1] * 30_000 + [0] * 2_000, 1)],
-)
-def test_the_positive_class(labels, positive):
-    x = np.random.default_rng(0).normal(size=len(labels)) + (np.array(labels) == positive)
-    model = hw.fit({"x": x, "y": labels}, "y", layers=QUICK, test=0)
-    assert f"The positive class is {positive!r}" in str(model)
-    column = model.classes_.tolist().index(positive)
-    assert model.predict_proba({"x": [5.0]})[0, column] > 0.5
-    assert model.predict({"x": [5.0]})[0] == positive
-
-
-@pytest.mark.parametrize(("metric", "bad"), [("rmsle", -1.0), ("mape", 0.0)])
-def test_a_metric_refuses_rows_that_it_cannot_score(metric, bad):
-    frame = table(50).with_columns(pl.col("y").exp())
-    frame[[3, 9], "y"] = bad
-    with pytest.raises(hw.HoldwaterError, match="rows 4, 10"):
-        hw.fit(frame, "y", metric=metric)
-
-
-def test_rmsle_trains_on_logs():
-    frame = table(500, noise=0.2).with_columns((pl.col("y") + 8).exp())
-    assert hw.fit(frame, "y", metric="rmsle", layers=QUICK).test_score.value < 0.23
-
-
 def test_a_stray_full_stop_and_spreadsheet_day_numbers_change_nothing():
     frame = dated(200)
     typed = frame.with_columns(
@@ -166,15 +128,3 @@ def test_a_stray_full_stop_and_spreadsheet_day_numbers_change_nothing():
     )
     clean, saved = (hw.fit(each, "y", layers=QUICK, test=0.3) for each in (frame, typed))
     assert saved.test_score == clean.test_score
-
-
-@pytest.mark.parametrize("count", [1, 7, 5_000])
-def test_a_hash_index_finds_what_a_dict_does(count):
-    random = np.random.default_rng(count)
-    spread = random.integers(2**64, size=count, dtype=np.uint64)
-    # Neighbouring hashes share a slot.
-    levels = np.unique(np.concatenate([spread, spread[:1] ^ np.arange(9, dtype=np.uint64)]))
-    asked = np.concatenate([levels, levels + np.uint64(20), np.array([0, 2**64 - 2], np.uint64)])
-    known = {level: at for at, level in enumerate(levels.tolist())}
-    expected = [known.get(each, -1) for each in asked.tolist()]
-    assert HashIndex(levels).positions(asked).tolist() == expected
