@@ -8,8 +8,7 @@ import sys
 import time
 
 import holdwater as hw
-from holdwater.options.parsing import parse_options
-from holdwater.runs import running
+from holdwater.runs import Call
 from holdwater.tabular.prepare import prepare
 
 logging.disable()
@@ -20,10 +19,10 @@ start = time.perf_counter()
 hw.audit(data, target)
 audit = time.perf_counter() - start
 
-options = parse_options({"target": target, "time": False, "group": False})
-with running(options) as runner:
+call = Call.of("audit", {"target": target, "time": False, "group": False})
+with call.running() as runner:
     start = time.perf_counter()
-    _ = prepare(data, options, runner, audited=False)[0].main
+    _ = prepare(data, call.options, runner, audited=False)[0].main
     unavoidable = time.perf_counter() - start
 
 start = time.perf_counter()

@@ -40,10 +40,10 @@ def prepared(spec, args, runner):
     share = 0.2 if spec["time"] else 1 / 3
     train, _, held = hw.split(cleaned(spec), test=share, valid=0, seed=args.seed, **given)
     screened, held = prepare(train, parse_options(given), runner)[0], read_table(held)
-    (layout, whole), rows = screened.whole, screened.study.rows
+    (layout, whole), rows = screened.whole, screened.task
     inputs = layout.inputs(rows.schema.apply(held).frame)
     truth = rows.target.read(held)[0]
-    return screened.main[1], screened.study.split.main.folds, whole, inputs, truth, rows.scorer
+    return screened.main[1], screened.folds, whole, inputs, truth, rows.scorer
 
 
 def built_in(data):

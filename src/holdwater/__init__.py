@@ -15,9 +15,16 @@ if TYPE_CHECKING:
     from holdwater.api.forecast import windows as windows
     from holdwater.api.load import load as load
     from holdwater.api.split import split as split
+    from holdwater.findings import Finding as Finding
     from holdwater.learners.learner import Learner as Learner
+    from holdwater.results.audit import Audit as Audit
+    from holdwater.results.comparison import Comparison as Comparison
+    from holdwater.results.evaluation import Evaluation as Evaluation
+    from holdwater.results.forecast import Forecast as Forecast
+    from holdwater.results.forecast import ForecastModel as ForecastModel
     from holdwater.results.model import Model as Model
     from holdwater.scoring.metrics import Metric as Metric
+    from holdwater.summary import Score as Score
 
 __version__ = "0.1.0"
 
@@ -31,8 +38,15 @@ _HOMES = {
     "forecast": "api.forecast",
     "windows": "api.forecast",
     "load": "api.load",
-    "Model": "results.model",
     "split": "api.split",
+    "Model": "results.model",
+    "Audit": "results.audit",
+    "Comparison": "results.comparison",
+    "Evaluation": "results.evaluation",
+    "Forecast": "results.forecast",
+    "ForecastModel": "results.forecast",
+    "Finding": "findings",
+    "Score": "summary",
     "Learner": "learners.learner",
     "Metric": "scoring.metrics",
 }

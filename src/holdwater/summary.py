@@ -1,14 +1,22 @@
 """The plain values that describe a finished run. Views format them and compute nothing."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from holdwater.findings import Finding, verdict_of
 from holdwater.stored import Stored
 
+if TYPE_CHECKING:
+    import polars as pl
+
 
 @dataclass(frozen=True)
 class Score(Stored):
-    """A metric's value with its 95% interval, from `units` independent `unit`s."""
+    """A `metric`'s `value` on `rows` rows, with its 95% interval from `low` to `high`.
+
+    The interval rests on `units` independent `unit`s: rows, groups, series or blocks of time.
+    `float(score)` is the value.
+    """
 
     metric: str
     value: float
@@ -73,52 +81,79 @@ class Provenance(Stored):
     seconds: float
 
 
-@dataclass(frozen=True)
-class Summary(Stored):
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """What every kind of run reports."""
+
+    # The file's name, or "the table".
     source: str
     rows: int
-    task: str
     target: str
-    metric: str
-    greater_is_better: bool
-    columns: dict[str, str]
-    split: SplitSummary
-    leaderboard: tuple[Entry, ...]
-    # The candidate that `predict` uses.
-    winner: str
-    test_score: Score | None
-    baseline_score: Score | None
-    # The top of the stack against the best first-layer candidate.
-    stack_gain: Gain | None
-    random_claim: float | None
+    # On rows that had no part in fitting or choosing. None where there are no such rows.
+    test_score: Score | None = None
+    baseline_score: Score | None = None
+    # Worst first, and the codes of the checks that were made.
     findings: tuple[Finding, ...]
     checked: tuple[str, ...]
     notes: tuple[str, ...]
-    # Work that failed, lost its race or ran out of time, by name, with the reason.
-    skipped: dict[str, str]
     provenance: Provenance
-
-    @property
-    def winning_entry(self) -> Entry:
-        return next(entry for entry in self.leaderboard if entry.candidate == self.winner)
 
     @property
     def verdict(self) -> str:
         return verdict_of(self.findings)
 
 
-@dataclass(frozen=True)
-class AuditSummary:
-    source: str
-    rows: int
+@dataclass(frozen=True, kw_only=True)
+class TableSummary(Summary):
+    """Of a run that split a table."""
+
     task: str
-    target: str
-    columns: dict[str, str]
     split: SplitSummary
-    findings: tuple[Finding, ...]
-    checked: tuple[str, ...]
-    notes: tuple[str, ...]
-    provenance: Provenance
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSummary(Summary):
+    """Of a run that validated candidates and made a model of the best."""
+
+    metric: str
+    greater_is_better: bool
+    # Validation scores, best first. One entry is the baseline's.
+    leaderboard: tuple[Entry, ...]
+    # The candidate that predicts: "blend" or a learner's name.
+    winner: str
+    # Work that failed, lost its race or ran out of time, by name, with the reason.
+    skipped: dict[str, str]
+
+    @property
+    def winning_entry(self) -> Entry:
+        return next(entry for entry in self.leaderboard if entry.candidate == self.winner)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitSummary(TableSummary, ModelSummary, Stored):
+    # Each column's type, or "ignored".
+    columns: dict[str, str]
+    # The top of the stack against the best first-layer candidate.
+    stack_gain: Gain | None
+    # What a random split would have claimed, where the split is not random.
+    random_claim: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditSummary(TableSummary):
+    columns: dict[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluationSummary(Summary):
+    """Of a saved model on new labelled rows."""
+
+    test_score: Score
+    baseline_score: Score
+    # The model's own test score, from when it was fitted.
+    promised: Score | None
+    # With `by`: a row per value, with its rows, score, low and high.
+    segments: "pl.DataFrame | None"
 
 
 @dataclass(frozen=True)
@@ -168,15 +203,10 @@ class Regression(Stored):
     notes: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class CompareSummary:
-    source: str
-    rows: int
-    task: str
-    target: str
+@dataclass(frozen=True, kw_only=True)
+class CompareSummary(TableSummary):
     metric: str
     greater_is_better: bool
-    split: SplitSummary
     # In the order given. `best` and `tied` are positions in it.
     table: tuple[Contender, ...]
     best: int
@@ -186,7 +216,3 @@ class CompareSummary:
     advice: str
     # One per candidate; None for one that is not a formula.
     regressions: tuple[Regression | None, ...]
-    findings: tuple[Finding, ...]
-    checked: tuple[str, ...]
-    notes: tuple[str, ...]
-    provenance: Provenance

@@ -8,8 +8,8 @@ import pytest
 from tables import TREES, dated, grouped, outputs, table
 
 import holdwater as hw
-from holdwater.api import fit
 from holdwater.engine.cluster import Cluster
+from holdwater.tabular import fit
 from holdwater.tabular.distributed import sampling
 
 distributed = pytest.importorskip("distributed")

@@ -7,9 +7,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from holdwater.api.fit import fit_as_given
 from holdwater.errors import HoldwaterError
 from holdwater.io.reading import read_table
+from holdwater.results.model import Model
+from holdwater.runs import Call
+from holdwater.tabular.fit import fit_table
 
 EXTRAS = {"sample_weight": "weight", "groups": "group"}
 
@@ -81,12 +83,15 @@ class Stacker(BaseEstimator):
                     raise HoldwaterError(f"{key} needs one value for each of {frame.height} rows.")
                 given[EXTRAS[key]] = f"({key})"
                 frame = frame.with_columns(column.alias(f"({key})"))
-        self.model_ = fit_as_given(frame, given, audited=False)
+        self.model_ = Model(*fit_table(frame, Call.of("fit", given), audited=False))
         return self
 
 
 class Classifier(ClassifierMixin, Stacker):
+    """Holdwater's stack as a scikit-learn classifier. Its parameters are those of `fit`."""
+
     def fit(self, X: Any, y: Any, **extras: Any) -> Self:
+        """Train on every row of `X`."""
         y = self._target(y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
@@ -97,11 +102,13 @@ class Classifier(ClassifierMixin, Stacker):
         return self._fit(X, codes, "classification", extras)
 
     def predict(self, X: Any) -> np.ndarray:
+        """A prediction per row of `X`."""
         check_is_fitted(self)
         codes = self.model_.predict(self._table(X, reset=False))
         return self.classes_[codes]
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """A column of probabilities per class, in the order of `classes_`."""
         check_is_fitted(self)
         seen = self.model_.predict_proba(self._table(X, reset=False))
         # A class whose rows all had no weight is unknown to the model.
@@ -111,9 +118,13 @@ class Classifier(ClassifierMixin, Stacker):
 
 
 class Regressor(RegressorMixin, Stacker):
+    """Holdwater's stack as a scikit-learn regressor. Its parameters are those of `fit`."""
+
     def fit(self, X: Any, y: Any, **extras: Any) -> Self:
+        """Train on every row of `X`."""
         return self._fit(X, self._target(y).astype(float), "regression", extras)
 
     def predict(self, X: Any) -> np.ndarray:
+        """A prediction per row of `X`."""
         check_is_fitted(self)
         return self.model_.predict(self._table(X, reset=False))

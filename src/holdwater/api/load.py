@@ -6,13 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from holdwater.errors import HoldwaterError
+from holdwater.options.reference import LOADING
+from holdwater.options.signatures import takes
 from holdwater.persistence import model_file
 from holdwater.results.model import Model
 from holdwater.tabular.fitted import Fitted
 
 
-def load(path: str | PathLike[str], trusted: Sequence[Any] = ()) -> Any:
-    """A saved table or forecast model. `trusted` names further types that it may hold."""
+@takes(LOADING)
+def load(path: str | PathLike[str], trusted: Sequence[str | type] = ()) -> Any:
+    """The Model or ForecastModel that was saved at `path`."""
     value = model_file.load(path, trusted)
     if isinstance(value, Fitted):
         return Model(value)

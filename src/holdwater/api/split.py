@@ -1,99 +1,41 @@
-"""`split`: the train, valid and test rows, as `fit` would choose them."""
+"""`split`."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from os import PathLike
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
+from typing import Any, Literal
 
-import numpy as np
 import polars as pl
 
-from holdwater.api.fit import FIT_OPTIONS
-from holdwater.errors import HoldwaterError
-from holdwater.io.table import Table
-from holdwater.io.writing import check_output, write_table
-from holdwater.messages import tell
-from holdwater.options.holdout_spec import SecondTable, parse_cut
-from holdwater.options.parsing import parse_options, with_recipe
-from holdwater.runs import running
-from holdwater.schema.schema import Schema
-from holdwater.summary import SplitSummary
-from holdwater.tabular.choose_split import choose_split
-from holdwater.tabular.describe_split import describe_split
-from holdwater.tabular.task import load_task, main_table
-
-USUAL_VALID = 0.2
+from holdwater.options.reference import SPLITTING
+from holdwater.options.signatures import Columns, StrPath, TableLike, given_options, takes
+from holdwater.scoring.metrics import Metric
+from holdwater.tabular.divide import divide, frames
 
 
-@dataclass(frozen=True, eq=False)
-class Parts:
-    table: Table
-    schema: Schema
-    # Positions in the table, by set. Together they hold every row once.
-    sets: dict[str, np.ndarray]
-    summary: SplitSummary
-
-
-def split(data: Any, target: Any = None, **options: Any) -> tuple[pl.DataFrame, ...]:
-    """The train, valid and test rows. With `out`, they are also written to that folder."""
-    parts = divide(data, {"target": target, **options})
-    frame = parts.table.frame
-    if isinstance(data, str | PathLike):
-        frame = _typed(parts)
-    return tuple(frame[parts.sets[name]] for name in ("train", "valid", "test"))
-
-
-def divide(data: Any, asked: Mapping[str, Any]) -> Parts:
-    given = with_recipe(asked, FIT_OPTIONS)
-    options = replace(parse_options({"valid": USUAL_VALID, **given}), layers=None, folds=None)
-    if any(isinstance(parse_cut(name, given.get(name)), SecondTable) for name in ("test", "valid")):
-        raise HoldwaterError("split divides one table. To check two, use audit with test.")
-    with running(options) as runner:
-        table, target = main_table(data, options)
-        rows = load_task(table, target, options)
-        study = choose_split(rows, options, runner, nest=False)
-    sets = {name: rows.position[members] for name, members in study.split.sets().items()}
-    sets["unused"] = np.setdiff1d(np.arange(table.frame.height), np.concatenate([*sets.values()]))
-    counts = {
-        name: len(members) for name, members in sets.items() if len(members) or name != "unused"
-    }
-    tell([*rows.notes, *study.notes, *(f"{f.message} {f.remedy}" for f in study.findings)])
-    parts = Parts(table, rows.schema, sets, replace(describe_split(study), rows=counts))
-    if asked.get("out"):
-        _write(parts, Path(asked["out"]), data)
-    return parts
-
-
-def _write(parts: Parts, folder: Path, source: Any) -> None:
-    suffix = ".parquet" if parts.table.name.lower().endswith(".parquet") else ".csv"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise HoldwaterError(
-            f"Cannot make the folder {str(folder)!r}: {error.strerror}."
-        ) from error
-    paths = {name: folder / f"{name}{suffix}" for name in parts.sets}
-    for path in paths.values():
-        check_output(path, source)
-    for name, rows in parts.sets.items():
-        # An empty set is written too if it would otherwise leave an earlier run's rows behind.
-        if len(rows) or paths[name].exists():
-            write_table(parts.table.frame[rows], paths[name])
-
-
-def _typed(parts: Parts) -> pl.DataFrame:
-    """A file's cells as numbers and dates, which is what Python code wants of a frame."""
-    typed, columns = parts.schema.apply(parts.table).frame, []
-    for written in parts.table.frame:
-        column = (
-            typed[written.name]
-            if written.name in parts.schema and written.dtype == pl.String
-            else written
-        )
-        exact = (
-            column.dtype == pl.Float64
-            and ((column == column.round()) & (column.abs() < 2**53)).all()
-        )
-        columns.append(column.cast(pl.Int64) if exact and written.dtype == pl.String else column)
-    return pl.DataFrame(columns)
+@takes(SPLITTING)
+def split(
+    data: TableLike,
+    target: str | Any = None,
+    *,
+    task: str | None = None,
+    metric: str | Metric | None = None,
+    time: str | Literal[False] | None = None,
+    group: str | Literal[False] | None = None,
+    test: float | str | date | None = None,
+    valid: float | str | date | None = None,
+    gap: float | str | timedelta | None = None,
+    weight: str | None = None,
+    drop: Columns | None = None,
+    types: Mapping[str, str] | None = None,
+    na: str | Sequence[str] | Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    out: StrPath | None = None,
+    recipe: StrPath | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    sheet: str | int | None = None,
+) -> tuple[pl.DataFrame, ...]:
+    """The train, valid and test rows, divided as `fit` would divide them."""
+    return frames(divide(data, given_options(locals(), recipe_is_fits=True)), data)

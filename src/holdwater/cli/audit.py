@@ -3,12 +3,12 @@ from typing import Any
 import click
 
 from holdwater.cli import shared
+from holdwater.options.reference import FITTING
 
 
 @click.command("audit")
 @click.argument("data")
-@shared.together(shared.target, shared.report, shared.recipe, shared.splitting, shared.scoring)
-@shared.option("threads", "N", "[default: all cores]", type=int)
+@shared.options(FITTING, "target", "report", "recipe", *shared.SPLIT, *shared.VALIDATION, "threads")
 @shared.together(shared.typing, shared.printing)
 def command(data: str, as_json: bool, strict: bool, **options: Any) -> int:
     """Check a table for leaks, or with --test FILE your own split."""

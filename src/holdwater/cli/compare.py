@@ -3,16 +3,16 @@ from typing import Any
 import click
 
 from holdwater.cli import shared
+from holdwater.options.reference import COMPARING
 
 
 @click.command("compare")
 @click.argument("data")
 @click.argument("candidates", nargs=-1)
-@shared.option("target", "COL", "The column to predict. [default: the formulas']")
-@shared.option("se", "KIND", "classical, hc3 or cluster. [default: cluster with --group]")
 @shared.option("summary", "FORMAT", "Print the regression table: text, markdown or latex.")
-@shared.together(shared.report, shared.recipe, shared.splitting, shared.scoring)
-@shared.together(shared.train_on_all, shared.working, shared.typing, shared.printing)
+@shared.options(COMPARING, "target", "se", "report", "recipe")
+@shared.options(COMPARING, *shared.SPLIT, *shared.VALIDATION, *shared.TRAINING)
+@shared.together(shared.typing, shared.printing)
 def command(
     data: str,
     candidates: tuple[str, ...],

@@ -4,17 +4,20 @@ import click
 
 from holdwater.cli import shared
 from holdwater.cli.predict import load_table_model
+from holdwater.options.reference import EVALUATING
 
 
 @click.command("evaluate")
 @click.argument("model")
 @click.argument("data")
-@shared.option("by", "COL", "Also score each value of this column.")
-@shared.option("metric", "NAME", "[default: the model's]")
+@shared.options(EVALUATING, "by", "metric", "report")
 @shared.together(shared.trusted, shared.reading, shared.printing)
 def command(
     model: str, data: str, trusted: tuple[str, ...], as_json: bool, strict: bool, **options: Any
 ) -> int:
     """Score a saved model on new labelled rows, and check for drift."""
+    from holdwater.io.writing import check_output
+
+    check_output(options["report"], model)
     result = load_table_model(model, trusted).evaluate(data, **shared.given(options))
     return shared.finish(result, as_json, strict)

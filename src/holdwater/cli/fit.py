@@ -4,15 +4,15 @@ import click
 
 from holdwater.cli import shared
 from holdwater.messages import printable
+from holdwater.options.reference import FITTING
 from holdwater.report.terminal import summary_text
 
 
 @click.command("fit")
 @click.argument("data")
-@shared.target
-@shared.option("out", "FILE", "Save the model, such as model.hw.")
-@shared.together(shared.report, shared.recipe, shared.layer, shared.splitting, shared.scoring)
-@shared.together(shared.train_on_all, shared.working, shared.typing, shared.printing)
+@shared.options(FITTING, "target", "out", "report", "recipe", "layers")
+@shared.options(FITTING, *shared.SPLIT, *shared.VALIDATION, *shared.TRAINING)
+@shared.together(shared.typing, shared.printing)
 def command(data: str, as_json: bool, strict: bool, **options: Any) -> int:
     """Train a model and score it on unseen rows."""
     from holdwater.api.fit import fit

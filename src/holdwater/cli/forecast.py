@@ -1,12 +1,13 @@
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import click
 
 from holdwater.cli import shared
-from holdwater.cli.shared import option
 from holdwater.errors import HoldwaterError
 from holdwater.messages import printable
+from holdwater.options.series_reference import FORECASTING
 from holdwater.report.text import aligned, figure
 
 SHOWN_ROWS = 24
@@ -15,31 +16,13 @@ FILES = ("out", "save", "plot", "report")
 
 @click.command("forecast")
 @click.argument("data")
-@shared.target
-@option("horizon", "N", "How many steps to forecast.", type=int)
-@option("time", "COL", "Dates, or a numeric clock. [default: detected]")
-@shared.flag("no-time", "Take the rows as consecutive steps.")
-@option("id", "COLS", "The columns that name a series. [default: detected]", multiple=True)
-@option("out", "FILE", "Write the forecasts: CSV, Parquet or xlsx, or - for standard output.")
-@option("save", "FILE", "Save the model, such as model.hw.")
-@option("model", "FILE", "Forecast from new history with a saved model, without refitting.")
-@option("plot", "FILE", "Draw history, backtest and forecast: PNG, SVG or PDF.")
-@shared.together(shared.report, shared.recipe)
-@option("freq", "STEP", "Such as 15min, h, d, business, w or month. [default: inferred]")
-@option("season", "N[,N]", "The season's length in steps; 1 for none. [default: inferred]")
-@option("fill", "VALUE", "What an absent period means: a number, previous or missing.")
-@option("future", "FILE|COLS", "Covariates known ahead: a table of them, or their columns.")
-@option("static", "COLS", "Covariates that never change within a series.", multiple=True)
-@option("lags", "N", "Past values in a window. [default: by horizon and season]", type=int)
-@option("layer", "A,B", "The candidates to blend. [default: by the data's shape]", multiple=True)
-@option("metric", "NAME", "mase, rmsse, smape, wape, pinball, mae or rmse. [default: mase]")
-@option("level", "P", "Coverage of the intervals. [default: 0.9]", type=float)
-@option("quantiles", "P,P", "Further quantiles to write, such as 0.1,0.5,0.9.")
-@option("test", "CUT", "A fraction, a date, 'COL>=N', or 0 for none.")
-@option("valid", "CUT", "Where validation begins, written like --test.")
-@option("folds", "N", "Origins per series in each set. [default: by the data's size]", type=int)
-@shared.together(shared.train_on_all, shared.seed, shared.working, shared.typing)
-@shared.together(shared.trusted, shared.printing)
+@shared.options(FORECASTING, "target", "horizon", "time", "id", "out", "save")
+@shared.option("model", "FILE", "Forecast from new history with a saved model, without refitting.")
+@shared.options(FORECASTING, "plot", "report", "recipe", "freq", "season", "fill", "future")
+@shared.options(FORECASTING, "static", "lags", "layers", "metric", "level", "quantiles")
+@shared.options(FORECASTING, "test", "valid", "folds", "train_on_all", "seed")
+@shared.options(FORECASTING, "time_limit", "threads", "cache", "dask")
+@shared.together(shared.typing, shared.trusted, shared.printing)
 def command(
     data: str,
     model: str | None,
@@ -68,12 +51,12 @@ def command(
 
 def _again(path: str, trusted: tuple[str, ...], data: str, given: dict[str, Any]) -> Any:
     from holdwater.api.load import load
-    from holdwater.results.forecast import AGAIN_OPTIONS, ForecastModel, check_outputs
+    from holdwater.results.forecast import ForecastModel, check_forecast_outputs
 
-    if fixed := [key for key in given if key not in AGAIN_OPTIONS]:
+    if fixed := [key for key in given if key not in signature(ForecastModel.forecast).parameters]:
         name = fixed[0].replace("layers", "layer").replace("_", "-")
         raise HoldwaterError(f"--{name} belongs to fitting, which --model skips. Leave one out.")
-    check_outputs(given, path)
+    check_forecast_outputs(given, path)
     model = load(path, trusted)
     if not isinstance(model, ForecastModel):
         raise HoldwaterError(f"{Path(path).name} is a table model. Use: holdwater predict")

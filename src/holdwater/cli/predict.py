@@ -5,16 +5,13 @@ import click
 
 from holdwater.cli import shared
 from holdwater.errors import HoldwaterError
+from holdwater.options.reference import PREDICTING
 
 
 @click.command("predict")
 @click.argument("model")
 @click.argument("data")
-@shared.option("out", "FILE", "CSV, Parquet or xlsx, by extension. [default: standard output]")
-@shared.option("keep", "COLS", "Columns to copy to the output, such as an id.", multiple=True)
-@shared.option("name", "NAME", "Write only the kept columns and a prediction of this name.")
-@shared.option("level", "P", "Coverage of a regression's interval. [default: 0.9]", type=float)
-@shared.option("candidate", "NAME", "Predict with this one candidate.")
+@shared.options(PREDICTING, "out", "keep", "name", "level", "candidate")
 @shared.together(shared.trusted, shared.reading, shared.as_json)
 def command(model: str, data: str, trusted: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Predict new rows with a saved model."""

@@ -5,15 +5,15 @@ import click
 from holdwater.cli import shared
 from holdwater.cli.fit import finish_model
 from holdwater.cli.predict import load_table_model
+from holdwater.options.reference import FITTING
 
 
 @click.command("refit")
 @click.argument("model")
 @click.argument("data")
-@shared.option("out", "FILE", "Save the new model here.", required=True)
-@shared.together(shared.report, shared.recipe, shared.splitting, shared.scoring)
-@shared.together(shared.train_on_all, shared.working, shared.trusted, shared.reading)
-@shared.printing
+@shared.options(FITTING, "out", "report", "recipe", required="out")
+@shared.options(FITTING, *shared.SPLIT, *shared.VALIDATION, *shared.TRAINING)
+@shared.together(shared.trusted, shared.typing, shared.printing)
 def command(
     model: str, data: str, trusted: tuple[str, ...], as_json: bool, strict: bool, **options: Any
 ) -> int:

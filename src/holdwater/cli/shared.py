@@ -1,12 +1,13 @@
 """Options that several commands take, and printing a result."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import click
 
 from holdwater.errors import HoldwaterError
+from holdwater.options.reference import LOADING, READING, TYPING, Option
 
 Decorator = Callable[[Any], Any]
 NOT_HOLDING = 3
@@ -29,56 +30,30 @@ def flag(name: str, text: str) -> Decorator:
     return click.option(f"--{name}", is_flag=True, help=text)
 
 
-reading = together(
-    option("encoding", "NAME", "Text encoding, if detection is wrong."),
-    option("separator", "CHAR", "Cell separator, if detection is wrong."),
-    option("header-row", "N", "The row with the column names, from 1; 0 for none.", type=int),
-    option("sheet", "NAME", "The sheet of a workbook."),
-)
-typing = together(
-    option("types", "COL=TYPE", "number, category, date or text. Repeatable.", multiple=True),
-    option("na", "[COL=]MARK", "A further mark for a missing value. Repeatable.", multiple=True),
-    option("drop", "COLS", "Columns to leave out. Repeatable.", multiple=True),
-    reading,
-)
-recipe = option("recipe", "FILE", "A TOML file of options. Those given here override it.")
-target = option("target", "COL", "The column to predict.")
-report = option("report", "FILE", "Write an HTML report.")
-seed = option("seed", "N", "Random seed. [default: 0]", type=int)
-layer = option("layer", "A,B", "One layer of candidates. Repeat it to stack.", multiple=True)
-trusted = option("trusted", "TYPE", "A further type that the model may hold.", multiple=True)
-splitting = together(
-    option("time", "COL", "Score on later rows. [default: detected]"),
-    flag("no-time", "Do not look for a time column."),
-    option("group", "COL", "Score on unseen entities. [default: detected]"),
-    flag("no-group", "Do not look for entities or copied rows."),
-    option("test", "CUT", "A fraction, a date, 'COL>=N', a second table, or 0 for none."),
-    option("valid", "CUT", "One validation set in place of folds, written like --test."),
-    option("gap", "SPAN", "Time left out before the scored rows, such as 7d."),
-    option("task", "KIND", "binary, multiclass or regression. [default: inferred]"),
-    seed,
-)
-scoring = together(
-    option("metric", "NAME", "[default: rmse, auc or logloss]"),
-    option("folds", "N|COL", "A count, or a column that assigns them."),
-    option("repeats", "N|COL", "How often to repeat the folds."),
-    option("weight", "COL", "A column of row weights."),
-    option("positive", "LABEL", "The positive class."),
-    option("threshold", "P", "The probability from which it is predicted.", type=float),
-    option("trust", "COLS", "Columns to use although the audit would not.", multiple=True),
-    option("min-count", "N", "Rows that a category needs for its own dummy.", type=int),
-)
-working = together(
-    option("time-limit", "SPAN", "Wall-clock limit for the whole run, such as 90 or 10m."),
-    option("threads", "N", "[default: all cores]", type=int),
-    option("cache", "DIR", "Keep finished jobs here, to resume from."),
-    option("dask", "ADDRESS", "Run the jobs on this Dask scheduler."),
-)
-train_on_all = click.option(
-    "--train-on-all/--no-train-on-all",
-    default=None,
-    help="After scoring, let the final model learn from every row. [default: on]",
-)
+def options(reference: Mapping[str, Option], *names: str, required: str = "") -> Decorator:
+    """The command line's form of these options, with the help that Python shows for them too."""
+    return together(*(_option(name, reference[name], name == required) for name in names))
+
+
+def _option(name: str, described: Option, required: bool) -> Decorator:
+    # A sentence on what False means in Python becomes the help of a --no-... flag.
+    meaning, _, when_false = described.meaning.partition(" False: ")
+    text = meaning + " Repeatable." * described.repeatable
+    text += "" if described.default is None else f" [default: {described.default}]"
+    word = "layer" if name == "layers" else name.replace("_", "-")
+    if not described.placeholder:
+        return click.option(f"--{word}/--no-{word}", default=None, help=text)
+    more = {"type": described.type, "multiple": described.repeatable, "required": required}
+    opposite = [flag(f"no-{word}", when_false.capitalize())] * bool(when_false)
+    return together(option(word, described.placeholder, text, **more), *opposite)
+
+
+SPLIT = ("time", "group", "test", "valid", "gap", "task", "metric", "weight", "seed")
+VALIDATION = ("folds", "repeats", "positive", "trust")
+TRAINING = ("threshold", "min_count", "train_on_all", "time_limit", "threads", "cache", "dask")
+reading = options(READING, *READING)
+typing = together(options(TYPING, *TYPING), reading)
+trusted = options(LOADING, "trusted")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 printing = together(as_json, flag("strict", "Exit with 3 unless the verdict is 'holds'."))
 

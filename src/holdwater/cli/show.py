@@ -1,11 +1,13 @@
 import click
 
 from holdwater.cli import shared
+from holdwater.options.reference import RUNNING
 
 
 @click.command("show")
 @click.argument("model")
-@shared.together(shared.report, shared.trusted, shared.printing)
+@shared.options(RUNNING, "report")
+@shared.together(shared.trusted, shared.printing)
 def command(
     model: str, report: str | None, trusted: tuple[str, ...], as_json: bool, strict: bool
 ) -> int:

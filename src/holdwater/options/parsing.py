@@ -1,4 +1,4 @@
-"""The options that commands share: their defaults, spellings and checks."""
+"""Reading the options that commands share: their spellings and checks."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -7,14 +7,14 @@ from numbers import Integral, Real
 from os import PathLike
 from typing import Any
 
-from holdwater.errors import HoldwaterError, did_you_mean
+from holdwater.errors import HoldwaterError
 from holdwater.io.reading import ReadOptions
 from holdwater.learners.learner import Learner
-from holdwater.options.recipe import parse_layers, read_recipe
+from holdwater.options.recipe import parse_layers
+from holdwater.options.reference import USUAL_SEED
 from holdwater.scoring.metrics import Metric
 
 READ_OPTIONS = tuple(each.name for each in fields(ReadOptions))
-PATH_OPTIONS = ("out", "report", "cache")
 RUN_OPTIONS = ("seed", "threads", "time_limit", "cache", "dask")
 SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 MOST_FOLDS = 1_000
@@ -22,7 +22,7 @@ MOST_FOLDS = 1_000
 
 @dataclass(frozen=True, eq=False)
 class Options:
-    """See docs/options.md."""
+    """options/reference.py says what each means."""
 
     target: Any = None
     task: str | None = None
@@ -45,32 +45,16 @@ class Options:
     layers: tuple[dict[str, Learner], ...] | None = None
     time_limit: float | None = None
     train_on_all: bool = True
-    seed: int = 0
+    seed: int = USUAL_SEED
     threads: int | None = None
     cache: str | PathLike[str] | None = None
     dask: Any = None
     read: ReadOptions = field(default_factory=ReadOptions)
 
 
-SHARED = (*(each.name for each in fields(Options) if each.name != "read"), *READ_OPTIONS)
-
-
-def with_recipe(given: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
-    """The recipe's options under the given ones. None means not given."""
-    options = {key: value for key, value in given.items() if value is not None}
-    if "recipe" in options:
-        options = read_recipe(options.pop("recipe")) | options
-    for key, value in options.items():
-        if key in PATH_OPTIONS and not isinstance(value, str | PathLike):
-            raise HoldwaterError(f"{key} is a path, not {value!r}.")
-        if key not in known:
-            raise HoldwaterError(f"No option {key!r} here. {did_you_mean(key, known)}")
-    return options
-
-
 def parse_options(given: Mapping[str, Any]) -> Options:
-    """Reads the shared options out of `given`, which `with_recipe` has checked for strangers."""
-    ours = {key: given[key] for key in SHARED if key in given and key not in READ_OPTIONS}
+    """Reads the shared options out of `given`, and leaves the others to their commands."""
+    ours = {each.name: given[each.name] for each in fields(Options) if each.name in given}
     options = Options(**ours, read=read_options(given))
     if not isinstance(options.train_on_all, bool):
         raise HoldwaterError(f"train_on_all is true or false, not {options.train_on_all!r}.")

@@ -87,7 +87,7 @@ HOMES = {
     "summary.Regression": "summary.Regression",
     "summary.Score": "summary.Score",
     "summary.SplitSummary": "summary.SplitSummary",
-    "summary.Summary": "summary.Summary",
+    "summary.Summary": "summary.FitSummary",
     "summary.Term": "summary.Term",
 }
 TAGS = {home: tag for tag, home in HOMES.items()}

@@ -1,12 +1,11 @@
 """Table results as text, at 80 columns and without colour."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from holdwater.errors import counted
 from holdwater.findings import Finding, verdict_of
 from holdwater.report.text import aligned, figure, wrapped
-from holdwater.summary import AuditSummary, Gain, Score, SplitSummary, Summary
+from holdwater.summary import AuditSummary, EvaluationSummary, FitSummary, Gain, Score, SplitSummary
 
 TASKS = {
     "regression": "Regression on",
@@ -57,7 +56,7 @@ def question_text(split: SplitSummary) -> str:
     return wrapped(f"Question: how well does it predict {split.question}? {split.description}")
 
 
-def _opening(summary: Summary | AuditSummary) -> str:
+def _opening(summary: FitSummary | AuditSummary) -> str:
     size = f"{counted(summary.rows, 'row')}, {counted(len(summary.columns), 'column')}"
     return f"{summary.source}: {size}. {TASKS[summary.task]} {summary.target}"
 
@@ -67,7 +66,7 @@ def _baseline_text(baseline: Score, score: Score) -> str:
     return f"  The baseline scores {value}, with one answer for every row."
 
 
-def summary_text(summary: Summary, with_notes: bool = False) -> str:
+def summary_text(summary: FitSummary, with_notes: bool = False) -> str:
     metric = metric_name(summary.metric)
     lines = [wrapped(f"{_opening(summary)}, scored by {metric}."), question_text(summary.split)]
     lines += ["", _leaderboard(summary), ""]
@@ -88,7 +87,7 @@ def summary_text(summary: Summary, with_notes: bool = False) -> str:
     return "\n".join(lines)
 
 
-def _leaderboard(summary: Summary) -> str:
+def _leaderboard(summary: FitSummary) -> str:
     entries = summary.leaderboard
     like = entries[0].validation
     layered = any(entry.candidate != "blend" and entry.layer > 1 for entry in entries)
@@ -112,19 +111,14 @@ def audit_text(summary: AuditSummary) -> str:
     return "\n".join([*lines, wrapped(f"Checked: {', '.join(summary.checked)}.")])
 
 
-def evaluation_text(
-    score: Score,
-    baseline: Score,
-    promised: Score | None,
-    findings: Sequence[Finding],
-    segments: Any,
-) -> str:
+def evaluation_text(summary: EvaluationSummary) -> str:
+    score, promised, segments = summary.test_score, summary.promised, summary.segments
     metric = metric_name(score.metric)
     scored = f"{metric} on {counted(score.rows, 'row')}: {score_text(score)}."
-    lines = [wrapped(scored), _baseline_text(baseline, score)]
+    lines = [wrapped(scored), _baseline_text(summary.baseline_score, score)]
     if promised is not None and promised.metric == score.metric:
         lines.append(wrapped(f"Its test score was {score_text(promised)}.", "  "))
-    lines += [verdict_text(findings), *findings_text(findings)]
+    lines += [verdict_text(summary.findings), *findings_text(summary.findings)]
     if segments is not None:
         rows = [
             [

@@ -1,6 +1,5 @@
 """Plain text and plain data for any result."""
 
-import html
 import math
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -11,16 +10,6 @@ from unicodedata import combining, east_asian_width
 from holdwater.messages import printable
 
 WIDTH = 80
-
-
-class Printed:
-    """A result that shows the same text in a terminal and in a notebook."""
-
-    def __repr__(self) -> str:
-        return str(self)
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(str(self))}</pre>"
 
 
 def wrapped(text: str, indent: str = "", hanging: str | None = None) -> str:

@@ -2,74 +2,71 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING
 
 import polars as pl
 
-from holdwater.findings import Finding, verdict_of
 from holdwater.report.comparison import comparison_text, regression_summary
-from holdwater.report.text import Printed, plain
+from holdwater.report.text import plain
+from holdwater.results.base import Result
 from holdwater.results.model import Model
-from holdwater.summary import CompareSummary, Score, SplitSummary
+from holdwater.summary import CompareSummary, SplitSummary
+from holdwater.tabular.fitted import TrainedModel
+
+if TYPE_CHECKING:
+    from holdwater.report.html.blocks import Page
 
 
-class Comparison(Printed):
+class Comparison(Result[CompareSummary]):
     """Candidates keep the order in which they were given; `best` and `tied` are positions in it."""
 
-    def __init__(self, facts: CompareSummary, models: Callable[[], list[Model | None]]) -> None:
-        self.facts = facts
-        self._make_models = models
+    def __init__(
+        self, summary: CompareSummary, finish: Callable[[], list[TrainedModel | None]]
+    ) -> None:
+        super().__init__(summary)
+        self._finish = finish
 
     def __str__(self) -> str:
-        return comparison_text(self.facts)
+        return comparison_text(self._summary)
 
     @property
     def table(self) -> pl.DataFrame:
-        return pl.DataFrame(plain(self.facts.table), infer_schema_length=None)
+        """A row per candidate: its score, and how far it is behind the best, with intervals."""
+        return pl.DataFrame(plain(self._summary.table), infer_schema_length=None)
 
     @property
     def best(self) -> int:
-        return self.facts.best
+        """The position of the candidate with the best score."""
+        return self._summary.best
 
     @property
     def tied(self) -> list[int]:
         """The candidates that cannot be told from the best, which is one of them."""
-        return list(self.facts.tied)
+        return list(self._summary.tied)
 
     @property
     def advice(self) -> str:
-        return self.facts.advice
-
-    @property
-    def test_score(self) -> Score:
-        return self.facts.test_score
+        """Which candidate to use, and why, in a sentence."""
+        return self._summary.advice
 
     @property
     def split(self) -> SplitSummary:
-        return self.facts.split
-
-    @property
-    def findings(self) -> list[Finding]:
-        return list(self.facts.findings)
-
-    @property
-    def verdict(self) -> str:
-        return verdict_of(self.findings)
+        """How the rows were divided."""
+        return self._summary.split
 
     @cached_property
-    def models(self) -> list[Any]:
+    def models(self) -> list[Model | None]:
         """Each candidate as a Model, finished on first use. A column of predictions has None."""
-        return self._make_models()
+        return [trained and Model(*trained) for trained in self._finish()]
 
-    def summary(self, style: str = "text") -> str:
-        """The candidates side by side, with the formulas' terms: text, markdown or latex."""
-        return regression_summary(self.facts, style)
+    def summary(self, style: str = "text") -> str:  # type: ignore[override]
+        """The candidates side by side, with the formulas' terms: text, markdown or latex.
 
-    def to_dict(self) -> dict[str, Any]:
-        return plain(self.facts) | {"verdict": self.verdict}
+        It is a method, as in statsmodels. `to_dict` has the plain values.
+        """
+        return regression_summary(self._summary, style)
 
-    def report(self, path: str | PathLike[str] = "report.html") -> None:
-        from holdwater.report.page import write_compare_report
+    def _page(self) -> "Page":
+        from holdwater.report.html.compare import compare_page
 
-        write_compare_report(self.facts, path)
+        return compare_page(self._summary)

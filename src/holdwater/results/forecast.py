@@ -1,121 +1,98 @@
 """What `forecast` returns, and the model that forecasts again from new history."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from os import PathLike
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from holdwater.ensemble.blend import blended
 from holdwater.errors import HoldwaterError, listed
-from holdwater.findings import Finding
-from holdwater.io.reading import ReadOptions
-from holdwater.io.writing import check_output, check_table_format, write_table
+from holdwater.io.writing import check_table_format, write_table
 from holdwater.messages import tell
-from holdwater.options.parsing import READ_OPTIONS, parse_options, with_recipe
+from holdwater.options.series_reference import FORECASTING
+from holdwater.options.signatures import StrPath, TableLike, given_options, takes
 from holdwater.persistence import model_file
 from holdwater.report import forecast_plot
 from holdwater.report.forecast import forecast_text
-from holdwater.report.text import Printed, plain
-from holdwater.runs import running
-from holdwater.series.backtest.fitting import Round, forecast_with
-from holdwater.series.backtest.result import BacktestResult, draw
+from holdwater.report.text import plain
+from holdwater.results.base import ModelResult
+from holdwater.results.outputs import check_outputs
+from holdwater.series.backtest.result import draw
 from holdwater.series.data.covariates import terms_by_role
-from holdwater.series.data.reading import History, read_history
 from holdwater.series.fitted import FittedForecast
 from holdwater.series.models.lagged import Lagged
 from holdwater.series.models.windows import covariate_terms
-from holdwater.series.options import Bounds, series_table
+from holdwater.series.run import ForecastRun, forecast_again
 from holdwater.series.summary import MOST_DRAWN, ForecastSummary
-from holdwater.series.tables import forecast_table
-from holdwater.summary import Score
 
-StrPath = str | PathLike[str]
-AGAIN_OPTIONS = ("future", "level", "quantiles", "threads", "dask", "out", "plot", *READ_OPTIONS)
+if TYPE_CHECKING:
+    from holdwater.report.html.blocks import Page
 
 
-class Backtested(Printed):
-    """What a result and its model both say of the backtest."""
-
-    summary: ForecastSummary
+class Backtested(ModelResult[ForecastSummary]):
+    """What a forecast and its model both say of the backtest."""
 
     def __str__(self) -> str:
         return forecast_text(self.summary)
-
-    @property
-    def test_score(self) -> Score | None:
-        return self.summary.test_score
-
-    @property
-    def baseline_score(self) -> Score | None:
-        """Seasonal naive's, on the same values."""
-        return self.summary.baseline_score
 
     @property
     def coverage(self) -> float | None:
         """The share of test values that fell inside their interval."""
         return self.summary.coverage
 
-    @property
-    def verdict(self) -> str:
-        return self.summary.verdict
-
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        return self.summary.findings
-
-    @property
-    def leaderboard(self) -> pl.DataFrame:
-        entries = pl.DataFrame(plain(self.summary.leaderboard), infer_schema_length=None)
-        return entries.select("candidate", "layer", "train", "validation", "weight", "seconds")
-
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        described = plain(replace(self.summary, drawn=()))
-        del described["drawn"]
-        return described | {"verdict": self.verdict}
+        return {name: value for name, value in super().to_dict().items() if name != "drawn"}
 
-    def report(self, path: StrPath = "report.html") -> None:
-        from holdwater.report.page import write_forecast_report
+    def _page(self) -> "Page":
+        from holdwater.report.html.series import forecast_page
 
-        write_forecast_report(self.summary, path)
+        return forecast_page(self.summary)
 
 
 class ForecastModel(Backtested):
+    """The fitted model of a forecast. It is a Forecast's `model`, or comes from `load`."""
+
     def __init__(self, fitted: FittedForecast) -> None:
-        self.fitted, self.summary = fitted, fitted.summary
+        super().__init__(fitted.summary)
+        self._fitted = fitted
+
+    @property
+    def fitted(self) -> FittedForecast:
+        """Everything that the model's file holds. Its parts may change between releases."""
+        return self._fitted
 
     def save(self, path: StrPath) -> None:
+        """Write the model to one file, which `load` opens in this and every later release."""
         model_file.save(self.fitted, path)
 
-    def forecast(self, history: Any, future: Any = None, **options: Any) -> "Forecast":
+    @takes(FORECASTING)
+    def forecast(
+        self,
+        history: TableLike,
+        future: TableLike = None,
+        *,
+        level: float | None = None,
+        quantiles: float | Sequence[float] | str | None = None,
+        threads: int | None = None,
+        dask: Any = None,
+        out: StrPath | None = None,
+        plot: StrPath | None = None,
+        encoding: str | None = None,
+        separator: str | None = None,
+        header_row: int | None = None,
+        sheet: str | int | None = None,
+    ) -> "Forecast":
         """Forecast from the ends of `history`, which may hold new series, without refitting.
 
-        It takes level, quantiles, threads, dask, out, plot and the options for reading a file.
+        `level` and `quantiles` are the model's own unless they are given.
         """
-        given, fitted = with_recipe(options, AGAIN_OPTIONS), self.fitted
-        bounds, parsed = (
-            Bounds(self.summary.level, fitted.quantiles).but(given),
-            parse_options(given),
-        )
-        check_outputs(given, history, future)
-        ahead = None if future is None else series_table(future, ReadOptions())
-        read = read_history(series_table(history, parsed.read), fitted.layout, ahead)
-        seen = read.keys.replace_strict(fitted.keys, range(len(fitted.keys)), default=-1)
-        panel = replace(
-            read.panel, seasons=self.summary.seasons, seen=seen.cast(pl.Int64).to_numpy()
-        )
-        members = Round({name: fitted.members[name] for name in fitted.weights})
-        with running(parsed) as runner:
-            done = forecast_with(members, panel, panel.ends, runner)
-        for name, why in done.failed.items():
-            raise HoldwaterError(f"The model's {name} failed: {why}.")
-        read, forecasts = replace(read, panel=panel), blended(done.forecasts, fitted.weights)
-        table = forecast_table(read, forecasts, fitted.spread, bounds.level, bounds.quantiles)
-        tell(read.notes)
-        return Forecast(self, read, table, None).written(given)
+        given = given_options(locals())
+        check_forecast_outputs(given, history)
+        run = forecast_again(self.fitted, history, given)
+        tell(run.history.notes)
+        return Forecast(run)._written(given)
 
     def _lagged(self) -> Lagged:
         member = self.fitted.members.get(self.summary.lag_candidate or "")
@@ -159,15 +136,20 @@ class ForecastModel(Backtested):
 class Forecast(Backtested):
     """`table` holds the forecasts. The scores are those of the model's backtest."""
 
-    def __init__(
-        self,
-        model: ForecastModel,
-        history: History,
-        table: pl.DataFrame,
-        tested: BacktestResult | None,
-    ) -> None:
-        self.model, self.summary, self.table = model, model.summary, table
-        self._history, self._tested = history, tested
+    def __init__(self, run: ForecastRun) -> None:
+        super().__init__(run.fitted.summary)
+        self._model, self._table = ForecastModel(run.fitted), run.table
+        self._history, self._tested = run.history, run.tested
+
+    @property
+    def table(self) -> pl.DataFrame:
+        """A row per series and step: the ids, the time, forecast, low, high and any quantiles."""
+        return self._table
+
+    @property
+    def model(self) -> ForecastModel:
+        """The model, to save or to forecast again from newer history."""
+        return self._model
 
     @property
     def backtest(self) -> pl.DataFrame:
@@ -177,6 +159,7 @@ class Forecast(Backtested):
         return self._tested.table(self._history)
 
     def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
         return super().to_dict() | {"table": plain(self.table)}
 
     def plot(self, path: StrPath | None = None, series: Any = None) -> Any:
@@ -201,23 +184,12 @@ class Forecast(Backtested):
             raise HoldwaterError(f"Choose up to {4 * MOST_DRAWN} series from {listed(numbers)}.")
         return [numbers[name] for name in wanted]
 
-    def written(self, given: Mapping[str, Any]) -> "Forecast":
-        """After writing the files that the options name."""
-        writers: dict[str, Callable[[Any], Any]] = {
-            "out": lambda path: write_table(self.table, path),
-            "save": self.model.save,
-            "plot": self.plot,
-            "report": self.report,
-        }
-        for option, write in writers.items():
-            if given.get(option):
-                write(given[option])
-        return self
+    def _writers(self) -> dict[str, Callable[[Any], Any]]:
+        own = {"out": partial(write_table, self.table), "save": self.model.save, "plot": self.plot}
+        return {**own, **super()._writers()}  # type: ignore[dict-item]
 
 
-def check_outputs(given: Mapping[str, Any], *inputs: Any) -> None:
-    for option in ("out", "save", "plot", "report"):
-        check_output(given.get(option), *inputs)
-        inputs += (given.get(option),)
+def check_forecast_outputs(given: Mapping[str, Any], *inputs: Any) -> None:
+    check_outputs(given, *inputs)
     check_table_format(given.get("out"))
     forecast_plot.check_format(given.get("plot"))

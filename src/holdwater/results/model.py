@@ -1,105 +1,107 @@
 """The fitted model that users hold."""
 
-from collections.abc import Iterator, Sequence
-from os import PathLike
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date, timedelta
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import polars as pl
 
 from holdwater.errors import HoldwaterError
-from holdwater.findings import Finding
-from holdwater.io.reading import ReadOptions
-from holdwater.io.writing import check_output, check_table_format, write_batches
-from holdwater.options.parsing import READ_OPTIONS, names, read_options, share, with_recipe
+from holdwater.io.table import ReadOptions
+from holdwater.io.writing import check_table_format, write_batches
+from holdwater.messages import tell
+from holdwater.options.parsing import read_options, share
+from holdwater.options.reference import EVALUATING, FITTING, PREDICTING, USUAL_LEVEL
+from holdwater.options.signatures import Columns, StrPath, TableLike, given_options, takes
 from holdwater.persistence import model_file
 from holdwater.report.terminal import summary_text
-from holdwater.report.text import Printed, plain
+from holdwater.report.text import plain
+from holdwater.results.base import ModelResult
+from holdwater.results.evaluation import Evaluation
+from holdwater.results.outputs import check_outputs
+from holdwater.runs import Call
 from holdwater.scoring.metrics import SCORERS, Metric, Scorer, scorer_for
-from holdwater.summary import Regression, Score, SplitSummary, Summary
-from holdwater.tabular import explain as explaining
-from holdwater.tabular.evaluate import Evaluation, evaluate
-from holdwater.tabular.fitted import Fitted
-from holdwater.tabular.predict import bounds, decided, predicted_batches, prediction_frame
-from holdwater.tabular.regression import coefficient_table, regression_of
+from holdwater.summary import FitSummary, Regression, SplitSummary
+from holdwater.tabular.evaluate import evaluate
+from holdwater.tabular.explain import (
+    contribution_table,
+    gains_table,
+    importance_table,
+    measure_importance,
+)
+from holdwater.tabular.fitted import Fitted, TrainedModel
+from holdwater.tabular.predict import bounds, decided, predicted_batches, prediction_frames
+from holdwater.tabular.regression import regression_of
 
-StrPath = str | PathLike[str]
+if TYPE_CHECKING:
+    from holdwater.report.html.blocks import Page
+
+FIGURES = ("estimate", "std_error", "statistic", "p_value", "low", "high")
 
 
-def _reading(given: dict[str, Any]) -> ReadOptions:
-    return read_options(with_recipe(given, READ_OPTIONS))
+def _reading(arguments: Mapping[str, Any]) -> ReadOptions:
+    return read_options(given_options(arguments))
 
 
-class Model(Printed):
+class Model(ModelResult[FitSummary]):
     """A fitted stack with its scores and findings. Make one with `fit` or `load`.
 
-    Methods that take rows accept whatever `fit` does, and its options for reading a file.
+    Methods that take `rows` accept whatever `fit` does: a path, a frame, an array or dicts.
     """
 
     def __init__(
         self, fitted: Fitted, scorer: Scorer | None = None, out_of_fold: pl.DataFrame | None = None
     ) -> None:
-        self.fitted = fitted
-        self._scorer = scorer
-        self._out_of_fold = out_of_fold
+        super().__init__(fitted.summary)
+        self._fitted, self._own_scorer, self._out_of_fold = fitted, scorer, out_of_fold
 
     def __getstate__(self) -> dict[str, Any]:
         # As in a model file, a user's metric keeps its name and not its code.
-        return self.__dict__ | {"_scorer": None}
+        return self.__dict__ | {"_own_scorer": None}
 
     def __str__(self) -> str:
         return summary_text(self.summary, with_notes=True)
 
     @property
-    def summary(self) -> Summary:
-        return self.fitted.summary
+    def fitted(self) -> Fitted:
+        """Everything that the model's file holds. Its parts may change between releases."""
+        return self._fitted
 
     @property
     def task(self) -> str:
+        """What it predicts: "regression", "binary" or "multiclass"."""
         return self.summary.task
 
     @property
     def split(self) -> SplitSummary:
+        """How the rows were divided, and so which rows the score speaks of."""
         return self.summary.split
 
     @property
-    def test_score(self) -> Score | None:
-        return self.summary.test_score
-
-    @property
-    def verdict(self) -> str:
-        return self.summary.verdict
-
-    @property
-    def findings(self) -> list[Finding]:
-        return list(self.summary.findings)
-
-    @property
-    def leaderboard(self) -> pl.DataFrame:
-        entries = pl.DataFrame(plain(self.summary.leaderboard), infer_schema_length=None)
-        return entries.select("candidate", "layer", "train", "validation", "weight", "seconds")
-
-    @property
     def out_of_fold(self) -> pl.DataFrame:
+        """Per row: its set and fold, and each candidate's prediction when it was held out."""
         if self._out_of_fold is None:
             raise HoldwaterError("A model file does not hold out_of_fold. Read it after fit.")
         return self._out_of_fold
 
     @property
     def classes_(self) -> np.ndarray | None:
+        """The labels, in the order of `predict_proba`'s columns. None for a regression."""
         labels = self.fitted.target.labels
         return None if labels is None else labels.decode(np.arange(len(labels.values)))
 
     @property
     def coefficients(self) -> pl.DataFrame:
         """The regression table of a model that is one formula."""
-        return coefficient_table(self.regression)
+        schema = {"term": pl.String(), **dict.fromkeys(FIGURES, pl.Float64())}
+        return pl.DataFrame(plain(self.regression.terms), schema=schema)
 
     @property
     def regression(self) -> Regression:
         """N, R², adjusted R², AIC, BIC and reference levels, of a model that is one formula."""
-        slots = list(self.fitted.stack.layers[-1].values())
-        if len(slots) != 1 or (regression := regression_of(slots[0])) is None:
+        top = list(self.fitted.stack.layers[-1].values())
+        if len(top) != 1 or (regression := regression_of(top[0])) is None:
             raise HoldwaterError("Only a model that is one formula has coefficients.")
         return regression
 
@@ -108,86 +110,232 @@ class Model(Printed):
         classes = None if self.classes_ is None else self.classes_.tolist()
         target = self.fitted.target
         positive = classes[target.positive] if classes and target.task == "binary" else None
-        extra = {"verdict": self.verdict, "classes": classes, "positive": positive}
-        return plain(self.summary) | extra
+        return super().to_dict() | {"classes": classes, "positive": positive}
 
-    def _outputs(self, rows: Any, candidate: str | None, read: dict[str, Any]) -> np.ndarray:
-        batches = predicted_batches(self.fitted, rows, _reading(read), candidate)
-        return np.vstack([batch.predicted for batch in batches])
+    @takes(PREDICTING)
+    def predict(
+        self,
+        rows: TableLike,
+        candidate: str | None = None,
+        *,
+        encoding: str | None = None,
+        separator: str | None = None,
+        header_row: int | None = None,
+        sheet: str | int | None = None,
+    ) -> np.ndarray:
+        """A value or a label per row."""
+        return decided(self.fitted, self._outputs(rows, candidate, _reading(locals())))
 
-    def predict(self, rows: Any, candidate: str | None = None, **read: Any) -> np.ndarray:
-        """A value or a label per row, from the whole model or from one named candidate."""
-        return decided(self.fitted, self._outputs(rows, candidate, read))
-
-    def predict_proba(self, rows: Any, candidate: str | None = None, **read: Any) -> np.ndarray:
+    @takes(PREDICTING)
+    def predict_proba(
+        self,
+        rows: TableLike,
+        candidate: str | None = None,
+        *,
+        encoding: str | None = None,
+        separator: str | None = None,
+        header_row: int | None = None,
+        sheet: str | int | None = None,
+    ) -> np.ndarray:
         """A column of probabilities per class, in the order of `classes_`."""
         if not self.fitted.target.classes:
             raise HoldwaterError("A regression has no probabilities. Use predict_interval.")
-        return self.fitted.target.by_class(self._outputs(rows, candidate, read))
+        return self.fitted.target.by_class(self._outputs(rows, candidate, _reading(locals())))
 
-    def predict_interval(self, rows: Any, level: float = 0.9, **read: Any) -> pl.DataFrame:
-        """Columns `low` and `high`, which hold the true value for that share of rows."""
-        level, batches = share("level", level), predicted_batches(self.fitted, rows, _reading(read))
+    @takes(PREDICTING)
+    def predict_interval(
+        self,
+        rows: TableLike,
+        level: float = USUAL_LEVEL,
+        *,
+        encoding: str | None = None,
+        separator: str | None = None,
+        header_row: int | None = None,
+        sheet: str | int | None = None,
+    ) -> pl.DataFrame:
+        """Columns `low` and `high`, between which the true value should lie."""
+        batches = predicted_batches(self.fitted, rows, _reading(locals()))
+        level = share("level", level)
         return pl.concat([bounds(self.fitted, batch, level) for batch in batches])
 
-    def prediction_table(self, rows: Any, **options: Any) -> pl.DataFrame:
-        """What `holdwater predict` writes. It takes keep, name, level and candidate."""
-        return pl.concat(self._frames(rows, **options))
-
-    def write_predictions(self, rows: Any, out: StrPath | None = None, **options: Any) -> None:
-        """Streams `prediction_table` to a file, or to standard output, in constant memory."""
-        check_output(out, rows)
-        check_table_format(out)
-        write_batches(self._frames(rows, **options), out)
-
-    def _frames(
+    @takes(PREDICTING)
+    def prediction_table(
         self,
-        rows: Any,
-        keep: str | Sequence[str] = (),
+        rows: TableLike,
+        *,
+        keep: Columns | None = None,
         name: str | None = None,
         level: float | None = None,
         candidate: str | None = None,
-        **read: Any,
-    ) -> Iterator[pl.DataFrame]:
-        level = None if level is None else share("level", level)
-        for batch in predicted_batches(self.fitted, rows, _reading(read), candidate):
-            yield prediction_frame(self.fitted, batch, names(keep), name, level)
+        encoding: str | None = None,
+        separator: str | None = None,
+        header_row: int | None = None,
+        sheet: str | int | None = None,
+    ) -> pl.DataFrame:
+        """What `holdwater predict` writes: the prediction, then probabilities or an interval."""
+        return pl.concat(prediction_frames(self.fitted, rows, given_options(locals())))
 
-    def scorer(self, metric: str | Metric | None = None) -> Scorer:
-        if metric is None and self._scorer is not None:
-            return self._scorer
+    @takes(PREDICTING)
+    def write_predictions(
+        self,
+        rows: TableLike,
+        out: StrPath | None = None,
+        *,
+        keep: Columns | None = None,
+        name: str | None = None,
+        level: float | None = None,
+        candidate: str | None = None,
+        encoding: str | None = None,
+        separator: str | None = None,
+        header_row: int | None = None,
+        sheet: str | int | None = None,
+    ) -> None:
+        """Stream `prediction_table` to a file, or to standard output, in constant memory."""
+        given = given_options(locals())
+        check_outputs(given, rows)
+        check_table_format(out)
+        write_batches(prediction_frames(self.fitted, rows, given), out)
+
+    @takes(EVALUATING)
+    def evaluate(
+        self,
+        rows: TableLike,
+        by: str | None = None,
+        metric: str | Metric | None = None,
+        *,
+        report: StrPath | None = None,
+        encoding: str | None = None,
+        separator: str | None = None,
+        header_row: int | None = None,
+        sheet: str | int | None = None,
+    ) -> Evaluation:
+        """The score on new labelled rows, checked for drift and for rows seen in training."""
+        given = given_options(locals())
+        check_outputs(given, rows)
+        summary = evaluate(self.fitted, self._scorer(metric), rows, Call.of("evaluate", given))
+        tell(summary.notes)
+        return Evaluation(summary)._written(given)
+
+    @takes(FITTING)
+    def refit(
+        self,
+        data: TableLike,
+        *,
+        task: str | None = None,
+        metric: str | Metric | None = None,
+        time: str | Literal[False] | None = None,
+        group: str | Literal[False] | None = None,
+        test: float | str | date | TableLike | None = None,
+        valid: float | str | date | TableLike | None = None,
+        folds: int | str | None = None,
+        repeats: int | str | None = None,
+        gap: float | str | timedelta | None = None,
+        weight: str | None = None,
+        positive: str | float | bool | None = None,
+        threshold: float | None = None,
+        drop: Columns | None = None,
+        trust: Columns | None = None,
+        types: Mapping[str, str] | None = None,
+        na: str | Sequence[str] | Mapping[str, Any] | None = None,
+        min_count: int | None = None,
+        time_limit: float | str | timedelta | None = None,
+        train_on_all: bool | None = None,
+        seed: int | None = None,
+        threads: int | None = None,
+        cache: StrPath | None = None,
+        dask: Any = None,
+        out: StrPath | None = None,
+        report: StrPath | None = None,
+        recipe: StrPath | None = None,
+        encoding: str | None = None,
+        separator: str | None = None,
+        header_row: int | None = None,
+        sheet: str | int | None = None,
+    ) -> "Model":
+        """A new model: the same candidates and blend on new data, with no search, scored afresh.
+
+        An option that is not given is as it was for this model.
+        """
+        given = given_options(locals())
+        from holdwater.tabular.refit import refit
+
+        check_outputs(given, data, recipe)
+        return delivered(refit(self.fitted, data, given), given)
+
+    @takes(EVALUATING)
+    def importance(
+        self,
+        rows: TableLike = None,
+        *,
+        encoding: str | None = None,
+        separator: str | None = None,
+        header_row: int | None = None,
+        sheet: str | int | None = None,
+    ) -> pl.DataFrame:
+        """How much the score worsens when each column is shuffled.
+
+        It is measured on labelled `rows`, or else was on the test rows if `fit` wrote a report.
+        """
+        read, estimates = _reading(locals()), self.fitted.details.importance
+        if rows is not None:
+            estimates = measure_importance(self.fitted, self._scorer(), rows, read)
+        return importance_table(self.fitted, estimates)
+
+    @takes(EVALUATING)
+    def explain(
+        self,
+        rows: TableLike,
+        *,
+        encoding: str | None = None,
+        separator: str | None = None,
+        header_row: int | None = None,
+        sheet: str | int | None = None,
+    ) -> pl.DataFrame:
+        """Each column's contribution to each row's prediction."""
+        return contribution_table(self.fitted, rows, _reading(locals()))
+
+    @takes(EVALUATING)
+    def gains(
+        self,
+        rows: TableLike = None,
+        k: float | Sequence[float] | None = None,
+        *,
+        encoding: str | None = None,
+        separator: str | None = None,
+        header_row: int | None = None,
+        sheet: str | int | None = None,
+    ) -> pl.DataFrame:
+        """Precision and lift among the top-scored of labelled `rows`, or else of the test rows."""
+        return gains_table(self.fitted, rows, k, _reading(locals()))
+
+    def save(self, path: StrPath) -> None:
+        """Write the model to one file, which `load` opens in this and every later release."""
+        model_file.save(self.fitted, path)
+
+    def _outputs(self, rows: TableLike, candidate: str | None, read: ReadOptions) -> np.ndarray:
+        batches = predicted_batches(self.fitted, rows, read, candidate)
+        return np.vstack([batch.predicted for batch in batches])
+
+    def _scorer(self, metric: str | Metric | None = None) -> Scorer:
+        if metric is None and self._own_scorer is not None:
+            return self._own_scorer
         if metric is None and self.summary.metric not in SCORERS:
             raise HoldwaterError(
                 f"A saved model does not hold the code of {self.summary.metric!r}. Pass metric."
             )
         return scorer_for(metric or self.summary.metric, self.task, "weight" in self.fitted.roles)
 
-    def evaluate(
-        self, rows: Any, by: str | None = None, metric: str | Metric | None = None, **read: Any
-    ) -> Evaluation:
-        """The score on new labelled rows, also per value of `by`, checked for drift and leaks."""
-        return evaluate(self.fitted, self.scorer(metric), rows, by, _reading(read))
+    def _page(self) -> "Page":
+        from holdwater.report.html.fit import fit_page
 
-    def refit(self, data: Any, **options: Any) -> "Model":
-        """The chosen recipe on new data, with no search, scored afresh. Options override it."""
-        from holdwater.tabular.refit import refit
+        return fit_page(self.summary, self.fitted.details)
 
-        return refit(self.fitted, data, options)
+    def _writers(self) -> dict[str, Callable[[Any], Any]]:
+        return {"out": self.save, **super()._writers()}
 
-    def importance(self, rows: Any = None, **read: Any) -> pl.DataFrame:
-        """How much the score worsens when each column is shuffled, on held-out rows."""
-        return explaining.importance(self, rows, _reading(read))
 
-    def explain(self, rows: Any, **read: Any) -> pl.DataFrame:
-        """Each column's contribution to each row's prediction."""
-        return explaining.explain(self, rows, _reading(read))
-
-    def gains(self, rows: Any = None, k: Any = None, **read: Any) -> pl.DataFrame:
-        """Precision and lift among the top-scored rows."""
-        return explaining.gains(self, rows, k, _reading(read))
-
-    def report(self, path: StrPath = "report.html") -> None:
-        explaining.write_report(self, path)
-
-    def save(self, path: StrPath) -> None:
-        model_file.save(self.fitted, path)
+def delivered(trained: TrainedModel, given: Mapping[str, Any]) -> Model:
+    """A new model, once its notes are told and the files that the options name are written."""
+    model = Model(*trained)
+    tell(model.notes, model.findings)
+    return model._written(given)

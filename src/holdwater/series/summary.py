@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from holdwater.findings import Finding, verdict_of
 from holdwater.stored import Stored
-from holdwater.summary import Entry, Gain, Provenance, Score
+from holdwater.summary import Gain, ModelSummary
 
 MOST_DRAWN = 6
 MOST_POINTS = 600
@@ -53,16 +52,14 @@ class StepError(Stored):
     coverage: float
 
 
-@dataclass(frozen=True)
-class ForecastSummary(Stored):
-    # The file's name, or "the table".
-    source: str
-    target: str
+@dataclass(frozen=True, kw_only=True)
+class ForecastSummary(ModelSummary, Stored):
+    """`rows` counts observed values, and the baseline is seasonal naive."""
+
     # The time column, and the columns that name a series (none for a single series).
     time: str
     ids: tuple[str, ...]
-    # How many observed values and series there are, and the extremes of their lengths in steps.
-    rows: int
+    # How many series there are, and the extremes of their lengths in steps.
     series: int
     shortest: int
     longest: int
@@ -75,19 +72,11 @@ class ForecastSummary(Stored):
     lags: int
     # Each covariate's role: "future", "past" or "static".
     covariates: dict[str, str]
-    metric: str
-    greater_is_better: bool
     # The share of values that the intervals are meant to cover, such as 0.9.
     level: float
     # A sentence or two on where the validation and test origins lie.
     backtest: str
-    # Validation scores, best first. `train` is None. One entry is "seasonal_naive".
-    leaderboard: tuple[Entry, ...]
-    # The candidate that forecasts: "blend" or a learner's name.
-    winner: str
-    # The winner and seasonal naive at the test origins, and the paired gain. None with test=0.
-    test_score: Score | None
-    baseline_score: Score | None
+    # The winner against seasonal naive at the test origins. None with test=0.
     gain: Gain | None
     # The winner's mean absolute test error, in the target's own units.
     mean_error: float | None
@@ -104,14 +93,3 @@ class ForecastSummary(Stored):
     # Of `dense`: (epoch, mean squared training error) pairs, at most MOST_POINTS. The error is in
     # the series' own units if there is one series, and on the standardised scale otherwise.
     loss_curve: tuple[tuple[int, float], ...]
-    # Worst first, and the codes of the checks that were made.
-    findings: tuple[Finding, ...]
-    checked: tuple[str, ...]
-    notes: tuple[str, ...]
-    # Candidates that failed or ran out of time, by name, with the reason.
-    skipped: dict[str, str]
-    provenance: Provenance
-
-    @property
-    def verdict(self) -> str:
-        return verdict_of(self.findings)

@@ -21,7 +21,7 @@ class BoundLayers:
     raw: bool = False
 
 
-def bind_layers(options: Options, rows: Task) -> BoundLayers:
+def bind_layers(options: Options, task: Task) -> BoundLayers:
     if options.layers is None:
         return BoundLayers()
     layers, literal, readers = [], [], []
@@ -30,7 +30,7 @@ def bind_layers(options: Options, rows: Task) -> BoundLayers:
         below = list(options.layers[depth - 1]) if depth else []
         for name, learner in bound.items():
             if learner.algorithm == "formula":
-                bound[name] = _bound_formula(learner, rows, options, below)
+                bound[name] = _bound_formula(learner, task, options, below)
                 literal += [c for c in bound[name].parameters["parsed"].columns if c not in below]
             elif not depth or learner.original:
                 readers.append(learner)
@@ -39,9 +39,9 @@ def bind_layers(options: Options, rows: Task) -> BoundLayers:
     return BoundLayers(tuple(layers), tuple(dict.fromkeys(literal)), bool(readers), raw)
 
 
-def _bound_formula(learner: Learner, rows: Task, options: Options, below: Sequence[str]) -> Learner:
+def _bound_formula(learner: Learner, task: Task, options: Options, below: Sequence[str]) -> Learner:
     """In an upper layer, a formula's terms may be the candidates of the layer below."""
-    target, text = rows.target, learner.parameters.get("formula")
+    target, text = task.target, learner.parameters.get("formula")
     assert target is not None
     if not isinstance(text, str):
         raise HoldwaterError("Give a formula as text, such as 'rent ~ size + borough'.")
@@ -49,9 +49,9 @@ def _bound_formula(learner: Learner, rows: Task, options: Options, below: Sequen
         raise HoldwaterError(
             f"A formula needs a number or two classes, but {target.name!r} has {target.classes}."
         )
-    kinds = {column.name: column.kind for column in rows.schema.columns}
-    apart = rows.withheld | (
-        {rows.column(options.group)} if isinstance(options.group, str) else set()
+    kinds = {column.name: column.kind for column in task.schema.columns}
+    apart = task.withheld | (
+        {task.column(options.group)} if isinstance(options.group, str) else set()
     )
     rest = below or [name for name in kinds if name not in apart]
     formula = learner.parameters.get("parsed") or parse_formula(

@@ -25,7 +25,9 @@ from holdwater.tabular.task import TEST, VALID, Task
 
 @dataclass(frozen=True, eq=False)
 class SplitTask:
-    rows: Task
+    """A task, and the split that was chosen for it."""
+
+    task: Task
     # Every row, with the columns that might become features, under the chosen rule.
     dataset: Dataset
     split: Split
@@ -39,36 +41,50 @@ class SplitTask:
     def rule(self) -> Rule:
         return self.dataset.rule
 
+    @property
+    def train_rows(self) -> np.ndarray:
+        return self.split.main.train
+
+    @property
+    def test_rows(self) -> np.ndarray:
+        """Empty if there is no test set, or if nested folds stand in for one."""
+        return self.split.main.test
+
+    @property
+    def folds(self) -> tuple[Fold, ...]:
+        """Of the training rows."""
+        return self.split.main.folds
+
 
 def choose_split(
-    rows: Task, options: Options, runner: Runner, nest: bool = True, literal: Collection[str] = ()
+    task: Task, options: Options, runner: Runner, nest: bool = True, literal: Collection[str] = ()
 ) -> SplitTask:
     """A `literal` column is a formula's term, so the user means to score on its known values."""
     cuts = {option: parse_cut(option, getattr(options, option)) for option in ("test", "valid")}
     if cuts["valid"] == 0:
         cuts["valid"] = None
-    kinds = {c.name: c.kind for c in rows.schema.columns if c.name not in rows.withheld}
-    assigned = _assigned_folds(rows, options)
-    rule = Rule(len(rows.y), rows.y if rows.target else None, assigned=assigned is not None)
+    kinds = {c.name: c.kind for c in task.schema.columns if c.name not in task.withheld}
+    assigned = _assigned_folds(task, options)
+    rule = Rule(len(task.y), task.y if task.target else None, assigned=assigned is not None)
     dataset = Dataset(
-        rows.frame,
+        task.frame,
         kinds,
-        rows.y,
-        rows.weight,
+        task.y,
+        task.weight,
         rule,
-        rows.objective,
-        rows.scorer,
+        task.objective,
+        task.scorer,
         runner.here(),
         options.seed,
     )
-    own = dataset.take(rows.users_split.train)
+    own = dataset.take(task.users_split.train)
     seek_copies = not options.time and options.group is None and assigned is None
     copies = _copies(own) if seek_copies else None
     if copies is not None:
         # Copies would make any column look like an entity.
         own = own.take(np.sort(np.unique(copies, return_index=True)[1]))
-    time, group, findings, checked = _roles(rows, own, options, cuts, literal)
-    rule = _rule(rows, rule, time, group, options)
+    time, group, findings, checked = _roles(task, own, options, cuts, literal)
+    rule = _rule(task, rule, time, group, options)
     if seek_copies and rule.kind == "random":
         checked.append("copied-rows")
         if copies is not None:
@@ -76,8 +92,8 @@ def choose_split(
             rule = replace(rule, group=tied, copies=True)
             findings.append(copied_rows(copies))
     request = Request(
-        test=_cut(cuts["test"], rows, TEST, time),
-        valid=_cut(cuts["valid"], rows, VALID, time),
+        test=_cut(cuts["test"], task, TEST, time),
+        valid=_cut(cuts["valid"], task, VALID, time),
         folds=options.folds if isinstance(options.folds, int) else assigned,
         repeats=options.repeats if isinstance(options.repeats, int) else 1,
         layers=len(options.layers or [None]),
@@ -89,7 +105,7 @@ def choose_split(
         findings += _assigned_fold_leaks(rule, split, time, group)
     dataset = replace(dataset, rule=rule).without([group] if group else [])
     notes = _notes(rule, split, request, time)
-    return SplitTask(rows, dataset, split, time, group, tuple(findings), tuple(checked), notes)
+    return SplitTask(task, dataset, split, time, group, tuple(findings), tuple(checked), notes)
 
 
 def _assigned_fold_leaks(
@@ -107,7 +123,7 @@ def _assigned_fold_leaks(
 
 
 def _roles(
-    rows: Task,
+    task: Task,
     own: Dataset,
     options: Options,
     cuts: Mapping[str, object],
@@ -116,13 +132,13 @@ def _roles(
     """The time and group columns, as given or as detected in the main table's `own` rows."""
     if options.time is True or options.group is True:
         raise HoldwaterError("time and group take a column's name, or False for no detection.")
-    time, group = (rows.column(name) if name else None for name in (options.time, options.group))
+    time, group = (task.column(name) if name else None for name in (options.time, options.group))
     boundaries = [cut for cut in cuts.values() if isinstance(cut, Boundary)]
     for cut in boundaries:
         if cut.column is not None and not (time and cut.column.lower() == "time"):
-            if time not in (None, rows.column(cut.column)):
+            if time not in (None, task.column(cut.column)):
                 raise HoldwaterError(f"The cut is on {cut.column!r}, but time is {time!r}.")
-            time = rows.column(cut.column)
+            time = task.column(cut.column)
     needs_time = bool(boundaries) or options.gap is not None
     findings: list[Finding] = []
     # Naming a column or the folds asks a question; detection must not turn it into another.
@@ -137,18 +153,18 @@ def _roles(
         dated = find_time_column(own, required=needs_time)
     if needs_time and not (time or dated):
         raise HoldwaterError("A date or a gap needs a time column. Name one with time.")
-    held = rows.users_split
+    held = task.users_split
     overlap: list[Finding] = []
     if len(held.scored):
         checked += ["time-overlap", "shared-entities"]
         if clock := time or dated:
-            overlap = find_time_overlap(clock, column_values(rows.frame[clock]), held, bool(time))
+            overlap = find_time_overlap(clock, column_values(task.frame[clock]), held, bool(time))
     later = bool(dated and len(held.scored) and not overlap)
     entity = None
     if open_question and options.group is None and not needs_time and not later:
         entity, findings = find_entity(own, dated, literal)
     if len(held.scored) and (key := group or entity):
-        if shared := find_shared_entities(key, group_numbers(rows.frame[key]), [held]):
+        if shared := find_shared_entities(key, group_numbers(task.frame[key]), [held]):
             entity, findings = None, shared
         elif not time:
             overlap = []
@@ -157,17 +173,17 @@ def _roles(
     return time, group or entity, findings + overlap, checked
 
 
-def _rule(rows: Task, rule: Rule, time: str | None, group: str | None, options: Options) -> Rule:
+def _rule(task: Task, rule: Rule, time: str | None, group: str | None, options: Options) -> Rule:
     if time is not None:
-        column = rows.schema[time]
+        column = task.schema[time]
         if column.kind not in ("date", "number"):
             raise HoldwaterError(
                 f"time needs dates or numbers, but {time!r} holds cells such as "
-                f"{listed(rows.frame[time].drop_nulls().head(3))}."
+                f"{listed(task.frame[time].drop_nulls().head(3))}."
             )
-        times = column_values(rows.frame[time])
+        times = column_values(task.frame[time])
         rule = replace(rule, time=times, gap=parse_gap(options.gap, column, times))
-    return rule if group is None else replace(rule, group=group_numbers(rows.frame[group]))
+    return rule if group is None else replace(rule, group=group_numbers(task.frame[group]))
 
 
 def _copies(own: Dataset) -> np.ndarray | None:
@@ -175,16 +191,16 @@ def _copies(own: Dataset) -> np.ndarray | None:
     return find_copies(own.without([finding.columns[0] for finding in find_row_numbers(own)]))
 
 
-def _assigned_folds(rows: Task, options: Options) -> np.ndarray | None:
+def _assigned_folds(task: Task, options: Options) -> np.ndarray | None:
     """Fold numbers from the user's column; a repeats column holds one more assignment."""
     names = [
-        rows.column(name) for name in (options.folds, options.repeats) if isinstance(name, str)
+        task.column(name) for name in (options.folds, options.repeats) if isinstance(name, str)
     ]
     if names and not isinstance(options.folds, str):
         raise HoldwaterError("repeats can be a column only beside a folds column.")
     columns = []
     for name in names:
-        values = column_values(rows.frame[name])
+        values = column_values(task.frame[name])
         distinct, numbers = np.unique(values, return_inverse=True)
         if np.isnan(values).any() or not 2 <= len(distinct) <= 1_000:
             raise HoldwaterError(
@@ -196,13 +212,13 @@ def _assigned_folds(rows: Task, options: Options) -> np.ndarray | None:
 
 
 def _cut(
-    cut: float | Boundary | SecondTable | None, rows: Task, origin: int, time: str | None
+    cut: float | Boundary | SecondTable | None, task: Task, origin: int, time: str | None
 ) -> Cut | None:
     if isinstance(cut, Boundary):
-        return From(cut.on(rows.schema[str(time)]))
+        return From(cut.on(task.schema[str(time)]))
     if isinstance(cut, SecondTable):
-        return rows.origin == origin
-    if origin == TEST and cut != 0 and (rows.origin == VALID).any():
+        return task.origin == origin
+    if origin == TEST and cut != 0 and (task.origin == VALID).any():
         if cut is not None:
             raise HoldwaterError("With a valid table, test must be a table too, a date, or 0.")
         return 0.0

@@ -25,7 +25,6 @@ from holdwater.explain.swapping import Predict
 from holdwater.features.inputs import InputLayout
 from holdwater.learners.contract import OutOfTimeError
 from holdwater.schema.target import Target
-from holdwater.tabular.choose_split import SplitTask
 from holdwater.tabular.holdout import Holdout, predict_in_parallel
 from holdwater.tabular.screening import Screened
 
@@ -40,7 +39,7 @@ NOT_ASKED = "fit was not given report="
 
 def diagnose(
     screened: Screened,
-    built: ValidatedStack,
+    validated: ValidatedStack,
     tests: Sequence[Holdout],
     runner: Runner,
     costly: bool,
@@ -50,13 +49,15 @@ def diagnose(
         rows = np.concatenate([test.rows for test in tests])
         predicted = np.vstack([test.predicted for test in tests])
     else:
-        rows = screened.study.split.main.train[built.judged]
-        predicted = built.stack.finished(built.predictions[built.winner][built.judged])
+        rows = screened.train_rows[validated.judged]
+        predicted = validated.stack.finished(
+            validated.predictions[validated.winner][validated.judged]
+        )
     held = _held(screened, rows, predicted)
-    details = _described(screened, built, tests, held)
+    details = _described(screened, validated, tests, held)
     parts: dict[str, Callable[[Runner], dict[str, Any]]] = {
-        "importance": lambda own: _influence(screened, built, tests, held, own),
-        "learning curve": lambda own: {"learning": learning_curve(built, own)},
+        "importance": lambda own: _influence(screened, validated, tests, held, own),
+        "learning curve": lambda own: {"learning": learning_curve(validated, own)},
     }
     if details.residuals and not details.coverage:
         parts["interval coverage"] = lambda own: _crossed_coverage(screened, held, own)
@@ -96,29 +97,32 @@ def predictor(stack: Stack, layout: InputLayout, runner: Runner) -> Predict:
 
 
 def _held(screened: Screened, rows: np.ndarray, predicted: np.ndarray) -> HoldoutPredictions:
-    dataset = screened.study.dataset
+    dataset = screened.dataset
     weight = np.ones(len(rows)) if dataset.weight is None else dataset.weight[rows]
     rule = dataset.rule.take(rows)
     return HoldoutPredictions(dataset.frame, rows, dataset.target[rows], weight, rule, predicted)
 
 
 def _described(
-    screened: Screened, built: ValidatedStack, tests: Sequence[Holdout], held: HoldoutPredictions
+    screened: Screened,
+    validated: ValidatedStack,
+    tests: Sequence[Holdout],
+    held: HoldoutPredictions,
 ) -> Details:
-    study, layout, objective = screened.study, screened.main[0], built.data.objective
+    layout, objective = screened.main[0], validated.data.objective
     width = max(len(layout.names), 1)
-    known = built.judged[sample(len(built.judged), max(BACKGROUND_CELLS // width, 100))]
-    background = Background.of(study.dataset.frame[study.split.main.train[known]], layout)
+    known = validated.judged[sample(len(validated.judged), max(BACKGROUND_CELLS // width, 100))]
+    background = Background.of(screened.dataset.frame[screened.train_rows[known]], layout)
     basis = "test" if tests else "validation"
-    details = Details(basis, len(held), background, _fold_times(study))
+    details = Details(basis, len(held), background, _fold_times(screened))
     usual = tests[-1].baseline[0] if tests else None
     if usual is None:
-        usual = objective.natural(built.predictions[BASELINE_NAME][built.judged[-1]])
+        usual = objective.natural(validated.predictions[BASELINE_NAME][validated.judged[-1]])
     few = sample(len(held), int(np.clip(SEGMENT_CELLS // width, 3_000, 10_000)))
     some, said = held.sample(DESCRIBED_ROWS), None
-    if labels := class_labels(study.rows.target):
+    if labels := class_labels(screened.task.target):
         decided = [test.stack.decision.labels(test.predicted) for test in tests]
-        every = np.concatenate(decided or [built.stack.decision.labels(held.predicted)])
+        every = np.concatenate(decided or [validated.stack.decision.labels(held.predicted)])
         commonest = int(usual.argmax() if len(usual) > 1 else usual[0] > 0.5)
         said, details = (
             every[few],
@@ -134,20 +138,20 @@ def _described(
         if len(tests) == 1 and (conformal := tests[0].stack.conformal):
             tried = [(held.sample(COVERAGE_ROWS), conformal)]
             details = replace(details, coverage=_coverage(screened, tried))
-    names = [name for name in layout.names if name not in layout.texts and name != study.time]
-    dated = bool(study.time and study.rows.schema[study.time].kind == "date")
+    names = [name for name in layout.names if name not in layout.texts and name != screened.time]
+    dated = bool(screened.time and screened.task.schema[screened.time].kind == "date")
     part = held.take(few)
     return replace(
         details, errors=locate_errors(part, *row_errors(part, objective, said), names, dated)
     )
 
 
-def _fold_times(study: SplitTask) -> np.ndarray | None:
+def _fold_times(screened: Screened) -> np.ndarray | None:
     """Of the nested folds, if they gave the test score, or else of the validation folds."""
-    if (times := study.rule.time) is None:
+    if (times := screened.rule.time) is None:
         return None
-    main = study.split.main
-    pairs = [(times[trial.train], times[trial.test]) for trial in study.split.outer]
+    main = screened.split.main
+    pairs = [(times[trial.train], times[trial.test]) for trial in screened.split.outer]
     own = times[main.train]
     pairs = pairs or [(own[fold.train], own[fold.scored]) for fold in main.folds]
     return np.array([(a.min(), a.max(), b.min(), b.max()) for a, b in pairs])
@@ -156,7 +160,7 @@ def _fold_times(study: SplitTask) -> np.ndarray | None:
 def _coverage(
     screened: Screened, tried: Sequence[tuple[HoldoutPredictions, Conformal]]
 ) -> Curve | None:
-    layout, objective = screened.main[0], screened.study.dataset.objective
+    layout, objective = screened.main[0], screened.dataset.objective
     levels = min(
         (quality.levels_supported(conformal) for _, conformal in tried), key=len, default=[]
     )
@@ -187,21 +191,21 @@ def _crossed_coverage(
 
 def _influence(
     screened: Screened,
-    built: ValidatedStack,
+    validated: ValidatedStack,
     tests: Sequence[Holdout],
     held: HoldoutPredictions,
     runner: Runner,
 ) -> dict[str, Any]:
-    layout, scorer = screened.main[0], built.spec.scorer
+    layout, scorer = screened.main[0], validated.spec.scorer
     if not layout.names:
         raise HoldwaterError("the model reads no column")
     fold_predictors = _fold_predictors(tests, runner) or [
-        _validation_predictor(built, layout, runner)
+        _validation_predictor(validated, layout, runner)
     ]
-    found = permutation_importance(held, fold_predictors, layout.names, scorer, built.data.seed)
+    found = permutation_importance(held, fold_predictors, layout.names, scorer, validated.data.seed)
     least = found[0].value * LEAST_EFFECT
     top = [each.name for each in found if each.value > least and each.name not in layout.texts]
-    labels = class_labels(screened.study.rows.target)
+    labels = class_labels(screened.task.target)
     return {
         "importance": found,
         "effects": effects(held, fold_predictors[-1], layout.names, top, labels),
@@ -212,7 +216,7 @@ def _fold_predictors(tests: Sequence[Holdout], runner: Runner) -> list[FoldPredi
     fold_predictors, start = [], 0
     for test in tests:
         # One fit per candidate, as the final model has, costs a fraction of all the folds' fits.
-        last = {name: slot.members[-1:] for name, slot in test.stack.layers[0].items()}
+        last = {name: candidate.members[-1:] for name, candidate in test.stack.layers[0].items()}
         predict = predictor(test.stack.with_first_layer(last), test.layout, runner)
         rows, start = start + np.arange(len(test.rows)), start + len(test.rows)
         fold_predictors += [FoldPredictor(predict, test.stack.decision, rows)] * bool(len(rows))
@@ -220,12 +224,12 @@ def _fold_predictors(tests: Sequence[Holdout], runner: Runner) -> list[FoldPredi
 
 
 def _validation_predictor(
-    built: ValidatedStack, layout: InputLayout, runner: Runner
+    validated: ValidatedStack, layout: InputLayout, runner: Runner
 ) -> FoldPredictor:
     """With no test rows: the stack trained without the last fold's scored rows."""
-    fold = [fold for fold in built.validation.folds if fold.judged][-1]
-    stack, late = refitted(built, built.stack, built.data.take(fold.train), runner)
-    rows = np.flatnonzero(np.isin(built.judged, fold.scored))
+    fold = [fold for fold in validated.validation.folds if fold.judged][-1]
+    stack, late = refitted(validated, validated.stack, validated.data.take(fold.train), runner)
+    rows = np.flatnonzero(np.isin(validated.judged, fold.scored))
     if late or not len(rows):
         raise HoldwaterError("the model could not be trained without its validation rows")
     return FoldPredictor(predictor(stack, layout, runner), stack.decision, rows)

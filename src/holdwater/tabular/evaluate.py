@@ -13,50 +13,20 @@ from holdwater.checks.split.shared_rows import row_hashes
 from holdwater.ensemble.stack import BASELINE_NAME
 from holdwater.errors import HoldwaterError, counted
 from holdwater.features.inputs import Inputs
-from holdwater.findings import Finding, verdict_of, worst_first
+from holdwater.findings import worst_first
 from holdwater.io.column_names import find_column, match_columns
-from holdwater.io.reading import ReadOptions
-from holdwater.messages import tell
-from holdwater.report.terminal import evaluation_text
-from holdwater.report.text import Printed, plain
+from holdwater.runs import Call
 from holdwater.schema.levels import level_key, level_keys
 from holdwater.schema.target import check_scorable, read_weights
 from holdwater.scoring.intervals import Evaluator
 from holdwater.scoring.metrics import Scorer
 from holdwater.splitting.rule import Rule
-from holdwater.summary import Score
+from holdwater.summary import EvaluationSummary
 from holdwater.tabular.fitted import Fitted
 from holdwater.tabular.holdout import score_against_baseline
 from holdwater.tabular.predict import Batch, predicted_batches
 
 MOST_SEGMENTS = 1_000
-
-
-@dataclass(frozen=True, repr=False)
-class Evaluation(Printed):
-    test_score: Score
-    baseline_score: Score
-    # The model's own test score, from when it was fitted.
-    promised: Score | None
-    findings: tuple[Finding, ...]
-    # With `by`: a row per value, with its rows, score, low and high.
-    segments: pl.DataFrame | None
-
-    @property
-    def score(self) -> Score:
-        return self.test_score
-
-    @property
-    def verdict(self) -> str:
-        return verdict_of(self.findings)
-
-    def to_dict(self) -> dict[str, Any]:
-        return plain(self) | {"verdict": self.verdict}
-
-    def __str__(self) -> str:
-        return evaluation_text(
-            self.test_score, self.baseline_score, self.promised, self.findings, self.segments
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +38,10 @@ class Scored:
     rule: Rule
 
 
-def evaluate(
-    fitted: Fitted, scorer: Scorer, data: Any, by: str | None, read: ReadOptions
-) -> Evaluation:
-    parts, rows, seen = [], 0, 0
+def evaluate(fitted: Fitted, scorer: Scorer, data: Any, call: Call) -> EvaluationSummary:
+    parts, rows, seen, by = [], 0, 0, call.given.get("by")
     counts = {name: np.zeros_like(each) for name, each in fitted.profile.counts.items()}
-    for batch in predicted_batches(fitted, data, read):
+    for batch in predicted_batches(fitted, data, call.options.read):
         part, usable = essentials(fitted, batch, by)
         truth = part["truth"].to_numpy()
         check_scorable(
@@ -87,10 +55,9 @@ def evaluate(
     table = pl.concat(parts)
     if not table.height:
         raise HoldwaterError(f"No row has a {fitted.target.name!r} to score against. Use predict.")
-    if table.height < rows:
-        tell(
-            [f"Left out {counted(rows - table.height, 'row')} with no label, prediction or weight."]
-        )
+    unusable = (
+        f"Left out {counted(rows - table.height, 'row')} with no label, prediction or weight."
+    )
     scored, predicted = scored_of(table), table["predicted"].to_numpy()
     shown = fitted.stack.decision.shown_to(scorer, predicted)
     evaluator = Evaluator(scorer, scored.target, scored.weight, scored.rule.units())
@@ -100,8 +67,19 @@ def evaluate(
     findings += fitted.profile.check(counts, expected=fitted.summary.split.kind != "random")
     findings += find_small_test(evaluator.units, scored.target, fitted.target.classes)
     segments = None if by is None else _segments(table["by"].alias(by), scored, scorer, shown)
-    return Evaluation(
-        score, baseline_score, fitted.summary.test_score, worst_first(findings), segments
+    checked = ["no-gain", "seen-rows", "drift", "small-test"]
+    return EvaluationSummary(
+        source=batch.table.name,
+        rows=table.height,
+        target=fitted.target.name,
+        test_score=score,
+        baseline_score=baseline_score,
+        promised=fitted.summary.test_score,
+        segments=segments,
+        findings=worst_first(findings),
+        checked=(*checked, *["poor-calibration"] * (scorer.needs != "values")),
+        notes=(unusable,) * (table.height < rows),
+        provenance=call.provenance(batch.table.name, [scored.target, predicted]),
     )
 
 

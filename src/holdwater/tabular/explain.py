@@ -1,8 +1,7 @@
-"""Importance, contributions, gains and the report of a table model."""
+"""Importance, contributions and gains of a table model."""
 
 from numbers import Integral, Real
-from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,25 +15,18 @@ from holdwater.explain.holdout_predictions import HoldoutPredictions
 from holdwater.explain.importance import MOST_ROWS, FoldPredictor, permutation_importance
 from holdwater.explain.ranking import SHARES, Ranking, rows_in
 from holdwater.io.reading import ReadOptions
-from holdwater.io.writing import check_output
 from holdwater.messages import tell
 from holdwater.schema.target import check_scorable
-from holdwater.tabular.diagnostics import class_labels, diagnose, predictor
+from holdwater.scoring.metrics import Scorer
+from holdwater.tabular.diagnostics import class_labels, predictor
 from holdwater.tabular.evaluate import essentials, scored_of
 from holdwater.tabular.fitted import Fitted
 from holdwater.tabular.predict import one_blas_thread, predicted_batches
 
-if TYPE_CHECKING:
-    from holdwater.results.model import Model
-
-__all__ = ["diagnose", "explain", "gains", "importance", "write_report"]
-
 MOST_EXPLAINED_ROWS = 10_000
 
 
-def importance(model: "Model", rows: Any, read: ReadOptions) -> pl.DataFrame:
-    fitted = model.fitted
-    estimates = fitted.details.importance if rows is None else _importance(model, rows, read)
+def importance_table(fitted: Fitted, estimates: tuple[Estimate, ...]) -> pl.DataFrame:
     if not estimates and fitted.layout.names:
         why = dict(fitted.details.left_out).get("importance", "it was not asked for")
         raise HoldwaterError(
@@ -46,8 +38,9 @@ def importance(model: "Model", rows: Any, read: ReadOptions) -> pl.DataFrame:
     return pl.DataFrame(lines, schema, orient="row")
 
 
-def _importance(model: "Model", rows: Any, read: ReadOptions) -> tuple[Estimate, ...]:
-    fitted, scorer = model.fitted, model.scorer()
+def measure_importance(
+    fitted: Fitted, scorer: Scorer, rows: Any, read: ReadOptions
+) -> tuple[Estimate, ...]:
     held = _labelled(fitted, rows, read, MOST_ROWS)
     if not fitted.layout.names:
         return ()
@@ -90,8 +83,8 @@ def _labelled(
     )
 
 
-def explain(model: "Model", rows: Any, read: ReadOptions) -> pl.DataFrame:
-    fitted, batches, count = model.fitted, [], 0
+def contribution_table(fitted: Fitted, rows: Any, read: ReadOptions) -> pl.DataFrame:
+    batches, count = [], 0
     if fitted.details.background is None:
         raise HoldwaterError("This model holds no background rows. Fit it with hw.fit to explain.")
     for batch in predicted_batches(fitted, rows, read):
@@ -123,11 +116,11 @@ def _unused(name: str, taken: list[str]) -> str:
     return _unused(f"{name}_", taken) if name in taken else name
 
 
-def gains(model: "Model", rows: Any, k: Any, read: ReadOptions) -> pl.DataFrame:
-    fitted = model.fitted
+def gains_table(fitted: Fitted, rows: Any, k: Any, read: ReadOptions) -> pl.DataFrame:
     if fitted.target.classes != 2:
         raise HoldwaterError(
-            f"Gains rank rows by the chance of one of two classes, but this task is {model.task}."
+            "Gains rank rows by the chance of one of two classes, but this task is "
+            f"{fitted.target.task}."
         )
     if rows is None:
         if not fitted.details.rankings:
@@ -157,10 +150,3 @@ def _ranks(k: Any, count: int) -> np.ndarray:
                 "them, such as 0.1."
             )
     return np.array(ranks)
-
-
-def write_report(model: "Model", path: str | PathLike[str]) -> None:
-    from holdwater.report.page import write_fit_report
-
-    check_output(path)
-    write_fit_report(model.summary, model.fitted.details, path)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,8 +17,9 @@ from holdwater.features.inputs import InputLayout, prediction_columns
 from holdwater.options.holdout_spec import parse_cut
 from holdwater.schema.schema import Schema
 from holdwater.schema.target import Target
+from holdwater.scoring.metrics import Scorer
 from holdwater.stored import Stored
-from holdwater.summary import Summary
+from holdwater.summary import FitSummary
 from holdwater.tabular.choose_split import SplitTask
 
 # What `refit` repeats. A date or a table as test or valid belongs to the old data.
@@ -42,7 +43,7 @@ class Fitted(Stored):
     # The time, group and weight columns, where there are any.
     roles: dict[str, str]
     stack: Stack
-    summary: Summary
+    summary: FitSummary
     options: dict[str, Any]
     seen: SeenRows
     profile: Profile
@@ -51,6 +52,14 @@ class Fitted(Stored):
     @cached_property
     def input_schema(self) -> Schema:
         return self.schema.select(self.layout.names)
+
+
+class TrainedModel(NamedTuple):
+    """A new model, with what a model file does not hold."""
+
+    fitted: Fitted
+    scorer: Scorer
+    out_of_fold: pl.DataFrame | None = None
 
 
 def kept_options(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -64,11 +73,11 @@ def kept_options(given: Mapping[str, Any]) -> dict[str, Any]:
     return kept
 
 
-def out_of_fold_table(study: SplitTask, built: ValidatedStack) -> pl.DataFrame:
+def out_of_fold_table(split_task: SplitTask, validated: ValidatedStack) -> pl.DataFrame:
     """Per usable row: its position in the table, set, fold and each candidate's prediction."""
-    rows, split, target = study.rows, study.split, study.rows.target
+    task, split, target = split_task.task, split_task.split, split_task.task.target
     assert target is not None
-    count, train = len(rows.y), split.main.train
+    count, train = len(task.y), split.main.train
     sets, which = split.sets(), np.zeros(count, dtype=int)
     for at, members in enumerate(sets.values(), 1):
         which[members] = at
@@ -77,13 +86,15 @@ def out_of_fold_table(study: SplitTask, built: ValidatedStack) -> pl.DataFrame:
         fold[train[each.scored]] = at
     columns = {}
     labels = target.labels.values if target.labels else None
-    natural = {name: built.data.objective.natural(each) for name, each in built.predictions.items()}
+    natural = {
+        name: validated.data.objective.natural(each) for name, each in validated.predictions.items()
+    }
     for name, values in prediction_columns(natural, labels).items():
         columns[name] = np.full(count, np.nan)
         columns[name][train] = values
     return pl.DataFrame(
         [
-            pl.Series("row", rows.position),
+            pl.Series("row", task.position),
             pl.Series("set", ["unused", *sets]).gather(which),
             pl.Series("fold", fold, nan_to_null=True).cast(pl.Int64),
             *(pl.Series(name, values, nan_to_null=True) for name, values in columns.items()),

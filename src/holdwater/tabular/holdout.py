@@ -58,7 +58,7 @@ def predict_holdout(
     baseline = stack.predict(inputs, BASELINE_NAME)
     # A formula gives no prediction for a row that lacks one of its values.
     known = ~np.isnan(predicted[:, 0])
-    shown = stack.decision.shown_to(screened.study.rows.scorer, predicted[known])
+    shown = stack.decision.shown_to(screened.task.scorer, predicted[known])
     return Holdout(stack, layout, rows[known], predicted[known], shown, baseline[known])
 
 
@@ -87,13 +87,13 @@ def score_against_baseline(
     return ours, theirs, findings
 
 
-def random_claim(built: ValidatedStack, runner: Runner) -> float | None:
+def random_claim(validated: ValidatedStack, runner: Runner) -> float | None:
     """What the leading first-layer candidate scores when a random fifth is held out."""
-    data, scorer = built.data, built.spec.scorer
-    first = built.stack.layers[0]
+    data, scorer = validated.data, validated.spec.scorer
+    first = validated.stack.layers[0]
     if data.rule.independent or data.rule.assigned or not first or runner.remaining < 1:
         return None
-    name = max(first, key=lambda name: built.stack.weights.get(name, 0))
+    name = max(first, key=lambda name: validated.stack.weights.get(name, 0))
     if len(data) > RANDOM_CLAIM_ROWS:
         data = data.take(data.rule.sample(RANDOM_CLAIM_ROWS, data.seed))
     data = replace(data, rule=replace(data.rule, time=None, group=None))
@@ -101,7 +101,7 @@ def random_claim(built: ValidatedStack, runner: Runner) -> float | None:
     if fold is None:
         return None
     learner = first[name].learner
-    if built.spec.layers is None:
+    if validated.spec.layers is None:
         # A random split rewards memorising, which the automatic portfolio would have exploited.
         learner = MEMORISER
     outcome = runner.run(data, [Job(learner, (fold,))], "Checking")[0]

@@ -1,7 +1,7 @@
 """From new rows, a batch at a time, to predictions."""
 
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
@@ -17,6 +17,8 @@ from holdwater.features.inputs import Inputs
 from holdwater.io.reading import ReadOptions, Table, read_batches
 from holdwater.io.table import listed_columns
 from holdwater.messages import tell
+from holdwater.options.parsing import names, read_options, share
+from holdwater.options.reference import USUAL_LEVEL
 from holdwater.tabular.fitted import Fitted
 from holdwater.tabular.holdout import predict_in_parallel
 
@@ -103,7 +105,15 @@ def bounds(fitted: Fitted, batch: Batch, level: float) -> pl.DataFrame:
     return pl.DataFrame({"low": low, "high": high}, nan_to_null=True)
 
 
-def prediction_frame(
+def prediction_frames(
+    fitted: Fitted, data: Any, given: Mapping[str, Any]
+) -> Iterator[pl.DataFrame]:
+    level = share("level", given["level"]) if "level" in given else None
+    for batch in predicted_batches(fitted, data, read_options(given), given.get("candidate")):
+        yield _prediction_frame(fitted, batch, names(given.get("keep")), given.get("name"), level)
+
+
+def _prediction_frame(
     fitted: Fitted, batch: Batch, keep: Sequence[str], name: str | None, level: float | None
 ) -> pl.DataFrame:
     """The kept columns as written, the prediction, then probabilities or bounds."""
@@ -116,7 +126,7 @@ def prediction_frame(
     if level is not None or (name is None and not target.labels):
         usual = level is None and fitted.stack.conformal is not None
         if not usual or len(fitted.stack.conformal.ratios) >= 9:  # type: ignore[union-attr]
-            columns += bounds(fitted, batch, level or 0.9).get_columns()
+            columns += bounds(fitted, batch, level or USUAL_LEVEL).get_columns()
     elif name is None and target.labels:
         chances = zip(target.labels.values, target.by_class(batch.predicted).T, strict=True)
         columns += [pl.Series(f"p_{label}", each, nan_to_null=True) for label, each in chances]

@@ -1,4 +1,4 @@
-"""From data and options to vetted rows, and the design of what to build on them."""
+"""From data and options to screened rows, and the spec of the stack to build on them."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -43,12 +43,12 @@ def prepare_table(
     audited: bool = True,
     withheld: Collection[str] = (),
 ) -> tuple[Screened, StackSpec]:
-    rows = load_task(table, target, options)
-    rows = replace(rows, withheld=rows.withheld.union(withheld))
-    if options.threshold is not None and rows.objective.classes != 2:
+    task = load_task(table, target, options)
+    task = replace(task, withheld=task.withheld.union(withheld))
+    if options.threshold is not None and task.objective.classes != 2:
         raise HoldwaterError("threshold applies to a target with two classes.")
-    candidates = bind_layers(options, rows)
-    study = choose_split(rows, options, runner, literal=candidates.literal)
-    screened = screen(study, listed_columns(options.trust, table), candidates, audited)
-    spec = StackSpec(rows.scorer, candidates.layers, None, options.threshold)
+    candidates = bind_layers(options, task)
+    split_task = choose_split(task, options, runner, literal=candidates.literal)
+    screened = screen(split_task, listed_columns(options.trust, table), candidates, audited)
+    spec = StackSpec(task.scorer, candidates.layers, None, options.threshold)
     return replace(screened, min_count=options.min_count), spec

@@ -4,19 +4,18 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from holdwater.api.fit import FIT_OPTIONS, fit_as_given
 from holdwater.errors import HoldwaterError
 from holdwater.io.column_names import match_columns
 from holdwater.io.reading import read_table
 from holdwater.learners.member import BASELINE
-from holdwater.options.parsing import read_options, with_recipe
-from holdwater.results.model import Model
+from holdwater.options.parsing import read_options
+from holdwater.runs import Call
 from holdwater.scoring.metrics import SCORERS
-from holdwater.tabular.fitted import Fitted
+from holdwater.tabular.fit import fit_table
+from holdwater.tabular.fitted import Fitted, TrainedModel
 
 
-def refit(fitted: Fitted, data: Any, overrides: Mapping[str, Any]) -> Model:
-    given = with_recipe(overrides, [key for key in FIT_OPTIONS if key not in ("layers", "target")])
+def refit(fitted: Fitted, data: Any, given: Mapping[str, Any]) -> TrainedModel:
     target, summary, stack = fitted.target, fitted.summary, fitted.stack
     if "metric" not in given and summary.metric not in SCORERS:
         raise HoldwaterError(
@@ -44,10 +43,11 @@ def refit(fitted: Fitted, data: Any, overrides: Mapping[str, Any]) -> Model:
         "types": {each.name: each.kind for each in fitted.schema.columns},
         "na": {each.name: each.na for each in columns if each.na},
         "layers": [
-            {name: slot.learner for name, slot in layer.items()} or {"baseline": BASELINE}
+            {name: candidate.learner for name, candidate in layer.items()} or {"baseline": BASELINE}
             for layer in stack.layers
         ],
     }
     if target.task == "binary" and target.labels:
         recipe["positive"] = target.labels.values[target.positive]
-    return fit_as_given(table, with_recipe(recipe | given, FIT_OPTIONS), stack.weights, source=data)
+    stated = {key: value for key, value in recipe.items() if value is not None}
+    return fit_table(table, Call.of("fit", {**stated, **given}), stack.weights)

@@ -1,23 +1,13 @@
-"""A formula model's regression table."""
-
-import polars as pl
+"""A formula model's regression table, and what it gives cause to say."""
 
 from holdwater.ensemble.stack import FittedCandidate
 from holdwater.findings import Finding
 from holdwater.formula.inference import SEPARATION
-from holdwater.report.text import plain
 from holdwater.summary import Regression
 
-FIGURES = ("estimate", "std_error", "statistic", "p_value", "low", "high")
 
-
-def regression_of(slot: FittedCandidate) -> Regression | None:
-    return getattr(slot.members[-1].predictor, "regression", None)
-
-
-def coefficient_table(regression: Regression) -> pl.DataFrame:
-    schema = {"term": pl.String(), **dict.fromkeys(FIGURES, pl.Float64())}
-    return pl.DataFrame(plain(regression.terms), schema=schema)
+def regression_of(candidate: FittedCandidate) -> Regression | None:
+    return getattr(candidate.members[-1].predictor, "regression", None)
 
 
 def remarks(regression: Regression | None) -> tuple[list[str], list[Finding]]:

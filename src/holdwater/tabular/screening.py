@@ -21,30 +21,29 @@ from holdwater.tabular.choose_split import SplitTask
 
 
 @dataclass(frozen=True, eq=False)
-class Screened:
-    study: SplitTask
+class Screened(SplitTask):
+    """A split task whose columns have been checked. Its findings and notes include the split's."""
+
     # The feature columns, and those of the typed frame that some learner reads.
     kinds: dict[str, str]
     framed: tuple[str, ...]
-    findings: tuple[Finding, ...]
-    checked: tuple[str, ...]
-    notes: tuple[str, ...]
+    split_findings: tuple[Finding, ...]
     min_count: int | None = None
 
     def layout(self, rows: np.ndarray) -> InputLayout:
-        frame = self.study.dataset.take(rows).frame
-        return learn_layout(frame, self.kinds, self.study.time, self.framed)
+        frame = self.dataset.take(rows).frame
+        return learn_layout(frame, self.kinds, self.time, self.framed)
 
     def training(self, rows: np.ndarray, layout: InputLayout) -> Training:
         """A copy of just these rows, which is all that fitting code is ever given."""
-        return replace(self.study.dataset.take(rows).training(layout), min_count=self.min_count)
+        return replace(self.dataset.take(rows).training(layout), min_count=self.min_count)
 
     def inputs(self, rows: np.ndarray, layout: InputLayout) -> Inputs:
-        return layout.inputs(self.study.dataset.take(rows).frame)
+        return layout.inputs(self.dataset.take(rows).frame)
 
     @cached_property
     def main(self) -> tuple[InputLayout, Training]:
-        rows = self.study.split.main.train
+        rows = self.train_rows
         layout = self.layout(rows)
         return layout, self.training(rows, layout)
 
@@ -52,7 +51,7 @@ class Screened:
     def whole(self) -> tuple[InputLayout, Training]:
         """Every row, for the final refit."""
         layout, data = self.main
-        rule = self.study.rule
+        rule = self.rule
         if len(data) == rule.rows:
             return layout, data
         rows = np.arange(rule.rows)
@@ -69,48 +68,51 @@ class Screened:
         findings = tuple(
             f
             for f in self.findings
-            if not f.columns or f in self.study.findings or set(f.columns) & set(names)
+            if not f.columns or f in self.split_findings or set(f.columns) & set(names)
         )
         return replace(self, kinds=kinds, framed=tuple(names), findings=findings)
 
     @cached_property
     def profile(self) -> Profile:
-        return Profile.of(self.study.dataset.take(self.study.split.main.train).frame, self.main[0])
+        return Profile.of(self.dataset.take(self.train_rows).frame, self.main[0])
 
     @property
     def column_types(self) -> dict[str, str]:
-        study, used = self.study, {*self.kinds, *self.framed}
-        types = {c.name: c.kind if c.name in used else "ignored" for c in study.rows.schema.columns}
-        types |= dict.fromkeys(sorted(study.rows.withheld - used), "ignored")
-        types.pop(study.rows.target.name if study.rows.target else "", None)
+        task, used = self.task, {*self.kinds, *self.framed}
+        types = {c.name: c.kind if c.name in used else "ignored" for c in task.schema.columns}
+        types |= dict.fromkeys(sorted(task.withheld - used), "ignored")
+        types.pop(task.target.name if task.target else "", None)
         return types
 
 
 def screen(
-    study: SplitTask, trusted: Collection[str], candidates: BoundLayers, audited: bool
+    split_task: SplitTask, trusted: Collection[str], candidates: BoundLayers, audited: bool
 ) -> Screened:
-    train, target = study.dataset.take(study.split.main.train), study.rows.target
+    train, target = split_task.dataset.take(split_task.train_rows), split_task.task.target
     literal = candidates.literal
     if not candidates.open:
         train = train.without(set(train.kinds) - set(literal))
     constant = [name for name in train.kinds if _is_constant(train, name)]
     found = ScreenedColumns(dict(train.without(constant).kinds), [])
     if audited:
-        found = screen_columns(train.without(constant), trusted, literal, study.time)
+        found = screen_columns(train.without(constant), trusted, literal, split_task.time)
     findings, checked = (
-        [*study.findings, *found.findings],
-        [*study.checked, *CODES * audited],
+        [*split_task.findings, *found.findings],
+        [*split_task.checked, *CODES * audited],
     )
     if target and target.classes:
         checked.append("rare-class")
         findings += find_rare_classes(
             train.target, target.decode(np.arange(target.classes)).tolist()
         )
-    notes = [*study.rows.notes, *study.notes]
+    notes = [*split_task.task.notes, *split_task.notes]
     if constant := [name for name in constant if name not in literal]:
         notes.append(f"Left out {listed(constant)}: the same in every training row.")
     framed = tuple(dict.fromkeys([*(found.kinds if candidates.raw else ()), *literal]))
-    return Screened(study, found.kinds, framed, tuple(findings), tuple(checked), tuple(notes))
+    said = replace(split_task, findings=tuple(findings), checked=tuple(checked), notes=tuple(notes))
+    return Screened(
+        **vars(said), kinds=found.kinds, framed=framed, split_findings=split_task.findings
+    )
 
 
 def _is_constant(dataset: Dataset, name: str) -> bool:
@@ -120,8 +122,8 @@ def _is_constant(dataset: Dataset, name: str) -> bool:
 
 def check_held_rows(screened: Screened) -> tuple[list[Finding], list[str]]:
     """All findings so far, and what was checked. These read test rows, so they only report."""
-    study, (layout, train) = screened.study, screened.main
-    split, dataset, rows = study.split, study.dataset, study.split.main.train
+    layout, train = screened.main
+    split, dataset, rows = screened.split, screened.dataset, screened.train_rows
     findings, checked = list(screened.findings), list(screened.checked)
     if split.tested:
         tested = dataset.take(np.sort(np.concatenate([trial.test for trial in split.tested])))
@@ -129,14 +131,14 @@ def check_held_rows(screened: Screened) -> tuple[list[Finding], list[str]]:
         checked.append("small-test")
     if len(split.main.test):
         counts = screened.profile.count(dataset.take(split.main.test).frame, layout)
-        findings += screened.profile.check(counts, expected=study.rule.kind != "random")
+        findings += screened.profile.check(counts, expected=screened.rule.kind != "random")
         checked.append("drift")
-    own = study.rows.users_split
+    own = screened.task.users_split
     if len(own.scored) or train.rule.assigned:
         if not len(own.scored):
             own = split.main.folds[-1].within(rows)
         hashes = row_hashes(screened.inputs(np.arange(len(dataset)), layout), dataset.target)
-        ties = study.rule.members[own.train] if study.rule.copies else None
+        ties = screened.rule.members[own.train] if screened.rule.copies else None
         seen = SeenRows.of(hashes[own.train], ties)
         findings += seen.check(seen.count(hashes[own.scored]), len(own.scored))
         checked.append("shared-rows")

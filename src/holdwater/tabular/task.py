@@ -132,32 +132,33 @@ def load_task(table: Table, target_name: str | None, options: Options) -> Task:
     weight = read_weights(frame[weights]) if weights else None
     heard_rows = np.ones(frame.height, dtype=bool) if weight is None else weight > 0
     y, known = _targets(target, tables, heard_rows)
-    task = target.task if target else "regression"
     withheld = {
         target_name,
         *dropped,
         *(roles.get(role) for role in ("weight", "folds", "repeats")),
     }
-    rows = Task(
+    task = Task(
         name=table.name,
         schema=schema,
         frame=frame,
         target=target,
         y=y,
         weight=weight,
-        scorer=scorer_for(options.metric, task, weight is not None),
+        scorer=scorer_for(
+            options.metric, target.task if target else "regression", weight is not None
+        ),
         origin=np.repeat(origins, [each.height for each in frames]),
         position=np.arange(frame.height),
         withheld=frozenset(name for name in withheld if name is not None),
         notes=tuple(notes),
     )
-    rows = rows.keep(known | ~heard_rows, f"with no {target_name!r}")
-    rows = rows.keep(heard_rows[rows.position], "with a weight of 0")
+    task = task.keep(known | ~heard_rows, f"with no {target_name!r}")
+    task = task.keep(heard_rows[task.position], "with a weight of 0")
     for origin, each in zip(origins, tables, strict=True):
-        if not (rows.origin == origin).any():
+        if not (task.origin == origin).any():
             raise _no_labels(each.name, target_name)
-    check_scorable(rows.scorer.name, rows.y, rows.position, str(target_name))
-    return rows
+    check_scorable(task.scorer.name, task.y, task.position, str(target_name))
+    return task
 
 
 def _task(options: Options) -> str | None:

@@ -17,18 +17,18 @@ from holdwater.report.html.blocks import (
 from holdwater.report.html.common import between, percent
 from holdwater.report.terminal import gain_text, metric_name
 from holdwater.report.text import figure
-from holdwater.summary import AuditSummary, Score, Summary
+from holdwater.summary import AuditSummary, FitSummary, Score
 
 MOST_RANKED = 20
 TASKS = {"regression": "regression", "binary": "two classes", "multiclass": "several classes"}
 
 
-def _facts(summary: Summary | AuditSummary) -> str:
+def _facts(summary: FitSummary | AuditSummary) -> str:
     size = f"{counted(summary.rows, 'row')} · {counted(len(summary.columns), 'column')}"
     return f"{summary.source} · {size} · {TASKS[summary.task]}"
 
 
-def fit_page(summary: Summary, details: Details) -> Page:
+def fit_page(summary: FitSummary, details: Details) -> Page:
     rows = f"{details.rows:,} {details.basis} rows"
     lead = f"On {rows}, which the model had no part in."
     if details.basis != "test":
@@ -65,7 +65,7 @@ def fit_page(summary: Summary, details: Details) -> Page:
     )
 
 
-def _scores(summary: Summary, details: Details) -> tuple[Score, Score | None]:
+def _scores(summary: FitSummary, details: Details) -> tuple[Score, Score | None]:
     """The model's and the baseline's: in validation, if there was no test."""
     if summary.test_score:
         return summary.test_score, summary.baseline_score
@@ -79,7 +79,7 @@ def _scores(summary: Summary, details: Details) -> tuple[Score, Score | None]:
     return scores[summary.winner], scores.get("baseline")
 
 
-def _tiles(summary: Summary, details: Details) -> list[Tile]:
+def _tiles(summary: FitSummary, details: Details) -> list[Tile]:
     (score, baseline), metric = _scores(summary, details), metric_name(summary.metric)
     where = "on unseen rows" if summary.test_score else "in validation (no test set)"
     tiles = [common.score_tile(f"{metric} {where}", score)]
@@ -101,7 +101,7 @@ def _tiles(summary: Summary, details: Details) -> list[Tile]:
     return tiles
 
 
-def _against_baseline(summary: Summary, score: Score, baseline: Score | None) -> Ranges:
+def _against_baseline(summary: FitSummary, score: Score, baseline: Score | None) -> Ranges:
     rows = common.score_range("This model", score, "strong")
     rows += common.score_range("Baseline", baseline, "grey")
     if (claim := summary.random_claim) is not None:
@@ -114,7 +114,7 @@ def _against_baseline(summary: Summary, score: Score, baseline: Score | None) ->
     return Ranges("Against the baseline", caption, (), rows)
 
 
-def _steps(summary: Summary, details: Details) -> list[str]:
+def _steps(summary: FitSummary, details: Details) -> list[str]:
     steps = common.remedies(summary.findings)
     if summary.test_score is None:
         steps.append("Score it on new labelled rows with evaluate before you quote a figure.")
@@ -127,7 +127,7 @@ def _steps(summary: Summary, details: Details) -> list[str]:
     return steps[:4]
 
 
-def _more_rows(learning: Learning, summary: Summary, brief: bool = False) -> str:
+def _more_rows(learning: Learning, summary: FitSummary, brief: bool = False) -> str:
     gain, like = learning.gain, learning.curve.y[-1]
     advice = "More rows would likely help" if gain.low > 0 else "More rows may not help"
     change = f"{'improved' if gain.value >= 0 else 'worsened'} {metric_name(summary.metric)}"
@@ -137,7 +137,7 @@ def _more_rows(learning: Learning, summary: Summary, brief: bool = False) -> str
     return f"{said} (a gain of {between(gain.low, gain.high, like)})."
 
 
-def _candidates(summary: Summary, details: Details) -> Section:
+def _candidates(summary: FitSummary, details: Details) -> Section:
     entries, metric = summary.leaderboard, metric_name(summary.metric)
     lead = f"Scored by {common.direction(summary.metric, summary.greater_is_better)}."
     if summary.stack_gain:
@@ -160,7 +160,7 @@ def _candidates(summary: Summary, details: Details) -> Section:
     return Section("Candidates", lead, blocks)
 
 
-def _influence(summary: Summary, details: Details) -> Section:
+def _influence(summary: FitSummary, details: Details) -> Section:
     ranked, metric = details.importance[:MOST_RANKED], metric_name(summary.metric)
     if not ranked:
         return Section("", "", [])
@@ -215,7 +215,7 @@ def _left_out(details: Details) -> Section:
     return Section("Left out of this report", lead, [block])
 
 
-def audit_page(summary: AuditSummary, verdict: str) -> Page:
+def audit_page(summary: AuditSummary) -> Page:
     kinds = {"leak": "inflate a score", "doubt": "may mislead", "note": "handled, or expected"}
     tiles = [
         Tile(f"{kind.capitalize()}s", str(sum(f.severity == kind for f in summary.findings)), said)
@@ -227,7 +227,7 @@ def audit_page(summary: AuditSummary, verdict: str) -> Page:
         title=f"Audit for predicting {summary.target}",
         facts=_facts(summary),
         question=f"Would a score hold for {summary.split.question}? No model was trained.",
-        verdict=verdict,
+        verdict=summary.verdict,
         reason=common.reason(summary.findings, summary.checked),
         tiles=tiles,
         picture=None,

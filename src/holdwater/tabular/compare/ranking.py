@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from holdwater.api.fit import scored_stack
 from holdwater.checks.scores.small_test import find_small_test
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.build import StackSpec, ValidatedStack, assemble
@@ -20,10 +19,12 @@ from holdwater.scoring.decision import Decision
 from holdwater.scoring.intervals import Evaluator
 from holdwater.splitting.values import Units
 from holdwater.summary import CompareSummary, Contender, Provenance, Regression, Score
+from holdwater.tabular.compare.advice import advise
 from holdwater.tabular.describe_split import describe_split
 from holdwater.tabular.holdout import predict_holdout, score_against_baseline, score_holdouts
 from holdwater.tabular.regression import regression_of, remarks
 from holdwater.tabular.screening import Screened, check_held_rows
+from holdwater.tabular.train import scored_stack
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class ValidatedCandidates:
     def trained(self) -> list[str]:
         return [name for name in self.names if name in self.validation.candidates]
 
-    def built(self, name: str, runner: Runner) -> ValidatedStack:
+    def as_stack(self, name: str, runner: Runner) -> ValidatedStack:
         """One candidate as a stack of its own."""
         validation, candidate = self.validation, self.validation.candidates[name]
         own = CrossValidation(validation.data, validation.folds, {name: candidate})
@@ -48,82 +49,87 @@ class ValidatedCandidates:
 
     def for_model(self, name: str, runner: Runner) -> tuple[Screened, ValidatedStack]:
         """A formula's model asks for its own columns and no others."""
-        built = self.built(name, runner)
-        formula = built.validation.candidates[name].learner.parameters.get("parsed")
+        validated = self.as_stack(name, runner)
+        formula = validated.validation.candidates[name].learner.parameters.get("parsed")
         if formula is None:
-            return self.screened, built
+            return self.screened, validated
         screened = self.screened.only(formula.columns)
-        return screened, replace(built, validation=replace(built.validation, data=screened.main[1]))
+        return screened, replace(
+            validated, validation=replace(validated.validation, data=screened.main[1])
+        )
 
 
 def rank_candidates(
-    validated: ValidatedCandidates, made: Provenance, on_all: bool, runner: Runner
+    candidates: ValidatedCandidates, provenance: Provenance, on_all: bool, runner: Runner
 ) -> CompareSummary:
-    screened, study = validated.screened, validated.screened.study
-    target, scorer = study.rows.target, study.rows.scorer
+    screened = candidates.screened
+    target, scorer = screened.task.target, screened.task.scorer
     assert target is not None
-    evaluator, predicted, baseline, notes = _common_ground(validated)
+    evaluator, predicted, baseline, notes = _common_ground(candidates)
     names = list(predicted)
-    shown = [_shown(validated.spec, predicted[name]) for name in names]
+    shown = [_shown(candidates.spec, predicted[name]) for name in names]
     jackknives = runner.here().map(
         lambda _, each: evaluator.jackknife(each), None, shown, "Ranking"
     )
     standings = Standings.of(evaluator, jackknives)
-    table = tuple(_contender(validated, name, names, standings) for name in validated.names)
+    table = tuple(_contender(candidates, name, names, standings) for name in candidates.names)
     winner = names[standings.best]
     findings, checked = check_held_rows(screened)
-    if len(study.split.main.test) and winner in validated.trained:
-        score, seen = _holdout_score(validated, winner, runner)
+    if len(screened.test_rows) and winner in candidates.trained:
+        score, baseline_score, seen = _holdout_score(candidates, winner, runner)
     else:
         score, best = standings.unflattered(), standings.best
-        seen = score_against_baseline(evaluator, predicted[winner], shown[best], baseline)[2]
+        _, baseline_score, seen = score_against_baseline(
+            evaluator, predicted[winner], shown[best], baseline
+        )
         seen += find_small_test(evaluator.units, evaluator.truth, target.classes)
-    regressions = tuple(_regression(validated, name, on_all, runner) for name in validated.names)
+    regressions = tuple(_regression(candidates, name, on_all, runner) for name in candidates.names)
     for said, found in map(remarks, regressions):
         notes, findings = notes + said, findings + found
     if len({each.n for each in regressions if each}) > 1:
         notes.append("The formulas were fitted to different rows, so AIC and BIC do not compare.")
-    notes += [f"Skipped {name}: {why}." for name, why in validated.validation.skipped.items()]
+    notes += [f"Skipped {name}: {why}." for name, why in candidates.validation.skipped.items()]
     return CompareSummary(
-        source=study.rows.name,
-        rows=study.rule.rows,
+        source=screened.task.name,
+        rows=screened.rule.rows,
         task=target.task,
         target=target.name,
         metric=scorer.name,
         greater_is_better=scorer.greater_is_better,
-        split=describe_split(study),
+        split=describe_split(screened),
         table=table,
-        best=validated.names.index(winner),
+        best=candidates.names.index(winner),
         tied=tuple(at for at, each in enumerate(table) if each.tied),
         test_score=score,
-        advice=_advice(table, regressions, validated.names.index(winner)),
+        baseline_score=baseline_score,
+        advice=advise(table, regressions, candidates.names.index(winner)),
         regressions=regressions,
         findings=worst_first({(f.code, f.message): f for f in findings + seen}.values()),
         checked=tuple(dict.fromkeys([*checked, "small-test", "no-gain"])),
         notes=(*screened.notes, *notes),
-        provenance=made,
+        provenance=provenance,
     )
 
 
 def _common_ground(
-    validated: ValidatedCandidates,
+    candidates: ValidatedCandidates,
 ) -> tuple[Evaluator, dict[str, np.ndarray], np.ndarray, list[str]]:
     """Each fold's predictions end to end, on the rows that every candidate can predict.
 
     Repeats are not averaged first, since that would turn each candidate into a bag of itself.
     """
-    data, main = validated.screened.main[1], validated.screened.study.split.main
+    data, main = candidates.screened.main[1], candidates.screened.split.main
     rows = np.concatenate([fold.scored for fold in main.folds])
 
     def laid_out(name: str) -> np.ndarray:
-        parts = validated.validation.candidates[name].predictions
+        parts = candidates.validation.candidates[name].predictions
         return data.objective.natural(np.vstack([parts[at] for at in range(len(main.folds))]))
 
-    predicted = {name: laid_out(name) for name in validated.trained}
-    predicted |= {name: values[main.train[rows]] for name, values in validated.outside.items()}
+    predicted = {name: laid_out(name) for name in candidates.trained}
+    predicted |= {name: values[main.train[rows]] for name, values in candidates.outside.items()}
     if not predicted:
         raise HoldwaterError(
-            f"Every candidate failed: {listed(validated.validation.skipped.items())}."
+            f"Every candidate failed: {listed(candidates.validation.skipped.items())}."
         )
     known = ~np.any([np.isnan(each[:, 0]) for each in predicted.values()], axis=0)
     if not known.any():
@@ -134,7 +140,7 @@ def _common_ground(
         notes.append(f"Not scored: {counted(lost, 'row')} that some candidate cannot predict.")
     units, rows = data.rule.take(distinct).units(), rows[known]
     evaluator = Evaluator(
-        validated.screened.study.rows.scorer,
+        candidates.screened.task.scorer,
         data.target[rows],
         None if data.weight is None else data.weight[rows],
         Units(units.name, units.of_row[repeat]),
@@ -151,7 +157,7 @@ def _shown(spec: StackSpec, predicted: np.ndarray) -> np.ndarray:
 
 
 def _contender(
-    validated: ValidatedCandidates, name: str, names: list[str], standings: Standings
+    candidates: ValidatedCandidates, name: str, names: list[str], standings: Standings
 ) -> Contender:
     if name not in names:
         return Contender(name, np.nan, np.nan, np.nan, np.nan, np.nan, np.nan, False, True)
@@ -159,64 +165,31 @@ def _contender(
         standings.score(names.index(name)),
         standings.behind(names.index(name)),
     )
-    verified = name not in validated.outside
+    verified = name not in candidates.outside
     return Contender(name, score.value, score.low, score.high, gap, low, high, low <= 0, verified)
 
 
 def _holdout_score(
-    validated: ValidatedCandidates, name: str, runner: Runner
-) -> tuple[Score, list[Finding]]:
-    screened, built = validated.screened, validated.built(name, runner)
-    stack = scored_stack(screened, built, built.stack, True, runner.share(0.5))[0]
-    tested = predict_holdout(
-        screened, stack, screened.main[0], screened.study.split.main.test, runner
-    )
-    score, _, findings = score_holdouts(screened.study.dataset, [tested])
-    return score, findings
+    candidates: ValidatedCandidates, name: str, runner: Runner
+) -> tuple[Score, Score, list[Finding]]:
+    screened, validated = candidates.screened, candidates.as_stack(name, runner)
+    stack = scored_stack(screened, validated, validated.stack, True, runner.share(0.5))[0]
+    tested = predict_holdout(screened, stack, screened.main[0], screened.test_rows, runner)
+    return score_holdouts(screened.dataset, [tested])
 
 
 def _regression(
-    validated: ValidatedCandidates, name: str, on_all: bool, runner: Runner
+    candidates: ValidatedCandidates, name: str, on_all: bool, runner: Runner
 ) -> Regression | None:
-    candidate, main = validated.validation.candidates.get(name), validated.screened.study.split.main
+    candidate, main = candidates.validation.candidates.get(name), candidates.screened.split.main
     if candidate is None or candidate.learner.algorithm != "formula":
         return None
-    if candidate.whole and len(main.train) == validated.screened.study.rule.rows:
+    if candidate.whole and len(main.train) == candidates.screened.rule.rows:
         return regression_of(FittedCandidate(candidate.learner, candidate.members))
     runner = replace(runner, until=None)
-    built = validated.built(name, runner)
+    validated = candidates.as_stack(name, runner)
     if on_all:
-        stack = refitted(built, built.stack, validated.screened.whole[1], runner)[0]
+        stack = refitted(validated, validated.stack, candidates.screened.whole[1], runner)[0]
     else:
-        stack = scored_stack(validated.screened, built, built.stack, False, runner)[0]
+        stack = scored_stack(candidates.screened, validated, validated.stack, False, runner)[0]
     return regression_of(stack.layers[0][name])
-
-
-def _advice(
-    table: tuple[Contender, ...], regressions: tuple[Regression | None, ...], best: int
-) -> str:
-    def called(at: int) -> str:
-        return f"{table[at].candidate!r}" + ("" if table[at].verified else " (unverified)")
-
-    tied = [at for at, each in enumerate(table) if each.tied]
-    rivals = sum(not np.isnan(each.score) for each in table) - 1
-    if not rivals:
-        return f"There is nothing to compare {called(best)} with."
-    if len(tied) <= 1:
-        others = "the other" if rivals == 1 else "each of the others"
-        return f"Use {called(best)}: it is better than {others} by more than chance explains."
-
-    def complexity(at: int) -> tuple[bool, float, float]:
-        regression = regressions[at]
-        terms = len(regression.terms) if regression else np.inf
-        return not table[at].verified, terms, table[at].difference
-
-    simplest = min(tied, key=complexity)
-    if simplest == best:
-        rest = (
-            called(next(at for at in tied if at != best))
-            if len(tied) == 2
-            else f"{len(tied) - 1} others"
-        )
-        return f"Use {called(best)}, although its lead over {rest} could be chance."
-    return f"Use {called(simplest)}: it is simpler, and the lead of {called(best)} could be chance."

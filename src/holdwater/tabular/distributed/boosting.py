@@ -1,13 +1,11 @@
 """`fit` on a table too large for one machine: choose on a sample, then boost on every row."""
 
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from holdwater.api.fit import complete
 from holdwater.engine.partitions import Partitions
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.build import ValidatedStack
@@ -22,31 +20,30 @@ from holdwater.learners.contract import Problem
 from holdwater.learners.lightgbm import LightGBMTrees, native_settings, trees_text
 from holdwater.learners.member import Member
 from holdwater.options.holdout_spec import parse_cut
-from holdwater.options.parsing import Options, parse_options
-from holdwater.results.model import Model
+from holdwater.options.parsing import Options
+from holdwater.runs import Call
 from holdwater.schema.target import check_scorable, read_weights
 from holdwater.tabular.describe_split import describe_split
 from holdwater.tabular.distributed.sampling import StreamedSplit, numbered_batches, sample_of
 from holdwater.tabular.evaluate import evaluate
-from holdwater.tabular.fitted import Fitted
+from holdwater.tabular.fitted import Fitted, TrainedModel
 from holdwater.tabular.prepare import prepare
+from holdwater.tabular.train import complete
 
 
-def fit_partitioned(
-    data: Any, cells: int, given: Mapping[str, Any], runner: Runner, started: float
-) -> Model:
-    options, local = _spreadable(parse_options(given)), runner.here()
+def fit_partitioned(data: Any, cells: int, call: Call, runner: Runner) -> TrainedModel:
+    options, local = _spreadable(call.options), runner.here()
     sample, positions = sample_of(data, cells, options)
     test = StreamedSplit.asked(options)
     first = prepare(sample, replace(options, test=test), local)[0]
     share = cut if isinstance(cut := parse_cut("test", test), float) else 0.0
-    streamed = StreamedSplit(first.study, tuple(first.kinds), share, options.seed)
+    streamed = StreamedSplit(first, tuple(first.kinds), share, options.seed)
     # From here on the sample holds no test row.
     sample = replace(sample, frame=sample.frame.filter(streamed.masks(sample, positions)[0]))
-    roles = {"time": first.study.time or False, "group": first.study.group or options.group}
+    roles = {"time": first.time or False, "group": first.group or options.group}
     screened, spec = prepare(sample, replace(options, test=0, **roles), local)  # type: ignore[arg-type]
-    built = build(screened.main[1], screened.study.split.main.folds, spec, local)
-    fitted = complete(screened, built, [], {**given, "train_on_all": False}, local, started).fitted
+    validated = build(screened.main[1], screened.folds, spec, local)
+    fitted = complete(screened, validated, [], call.but(train_on_all=False), local).fitted
 
     def tables(which: str) -> Iterator[Table]:
         for table, numbers in numbered_batches(data, options):
@@ -55,31 +52,32 @@ def fit_partitioned(
             if mask.any():
                 yield replace(table, frame=table.frame.filter(mask))
 
-    booster = Booster(fitted, built, runner)
+    booster = Booster(fitted, validated, runner)
     fitted, rows = booster.trained_with(tables("train")), booster.partitions.rows
     summary, counts = fitted.summary, {"train": rows, "test": 0}
-    if len(first.study.split.main.test):
-        scored = evaluate(fitted, spec.scorer, tables("test"), None, options.read)
+    if len(first.test_rows):
+        scored = evaluate(fitted, spec.scorer, tables("test"), call)
         findings = {each.code: each for each in (*summary.findings, *scored.findings)}
         summary = replace(
             summary,
             test_score=scored.test_score,
             baseline_score=scored.baseline_score,
-            findings=worst_first({*findings.values(), *first.study.findings}),
+            findings=worst_first({*findings.values(), *first.split_findings}),
         )
         counts["test"] = scored.test_score.rows
         if options.train_on_all:
             fitted = booster.trained_with(tables("rest"))
     described = f"Test is {counts['test']:,} rows." if counts["test"] else "There is no test set."
-    note = f"The recipe and leaderboard come from a sample of {len(built.data):,} training rows."
+    note = (
+        f"The recipe and leaderboard come from a sample of {len(validated.data):,} training rows."
+    )
     summary = replace(
         summary,
         rows=sum(counts.values()),
-        split=replace(describe_split(first.study), rows=counts, description=described),
+        split=replace(describe_split(first), rows=counts, description=described),
         notes=(*summary.notes, note),
-        provenance=replace(summary.provenance, seconds=time.monotonic() - started),
     )
-    return Model(replace(fitted, summary=summary), spec.scorer)
+    return TrainedModel(replace(fitted, summary=call.timed(summary)), spec.scorer)
 
 
 def _spreadable(options: Options) -> Options:
@@ -108,21 +106,26 @@ def _spreadable(options: Options) -> Options:
 class Booster:
     """Trains the sample's chosen boosters on all the rows that it has been given so far."""
 
-    def __init__(self, fitted: Fitted, built: ValidatedStack, runner: Runner) -> None:
+    def __init__(self, fitted: Fitted, validated: ValidatedStack, runner: Runner) -> None:
         assert runner.cluster is not None
-        self.fitted, self.built, self.partitions = fitted, built, Partitions(runner.cluster)
-        self.slots = {n: s for n, s in fitted.stack.layers[0].items() if n in fitted.stack.weights}
-        self.encoder, matrix = encode(built.data, next(iter(self.slots.values())).learner.features)
-        self.problem = Problem(matrix, built.data, {}, built.data.seed, self.encoder.coded)
+        self.fitted, self.validated, self.partitions = fitted, validated, Partitions(runner.cluster)
+        self.candidates = {
+            n: s for n, s in fitted.stack.layers[0].items() if n in fitted.stack.weights
+        }
+        self.encoder, matrix = encode(
+            validated.data, next(iter(self.candidates.values())).learner.features
+        )
+        self.problem = Problem(matrix, validated.data, {}, validated.data.seed, self.encoder.coded)
         _, self.centre, self.spread = standardised(self.problem)
 
     def trained_with(self, tables: Iterator[Table]) -> Fitted:
         for table in tables:
             self._send(table)
-        slots = {
-            name: replace(slot, members=(self._boost(name),)) for name, slot in self.slots.items()
+        candidates = {
+            name: replace(candidate, members=(self._boost(name),))
+            for name, candidate in self.candidates.items()
         }
-        return replace(self.fitted, stack=replace(self.fitted.stack, layers=(slots,)))
+        return replace(self.fitted, stack=replace(self.fitted.stack, layers=(candidates,)))
 
     def _send(self, table: Table) -> None:
         fitted, objective = self.fitted, self.fitted.stack.objective
@@ -132,7 +135,7 @@ class Booster:
             weight = read_weights(typed[fitted.roles["weight"]])
         rows = np.flatnonzero(usable & (weight > 0))
         check_scorable(fitted.summary.metric, y[rows], rows, fitted.target.name)
-        sampled = self.built.data
+        sampled = self.validated.data
         weight = weight[rows] / (np.abs(y[rows]) if objective.loss == "relative" else 1)
         # On the scale that the sample's penalties were chosen for.
         weight *= sampled.importance[0] / (1 if sampled.weight is None else sampled.weight[0])
@@ -143,8 +146,8 @@ class Booster:
         )
 
     def _boost(self, name: str) -> Member:
-        problem = replace(self.problem, settings=self.slots[name].learner.settings)
-        found = self.built.validation.candidates[name].found
+        problem = replace(self.problem, settings=self.candidates[name].learner.settings)
+        found = self.validated.validation.candidates[name].found
         rounds = problem.settings["n_estimators"] or rounds_for(self.partitions.rows, found)
         columns = problem.matrix.shape[1]
         categories = list(range(columns - problem.coded, columns))

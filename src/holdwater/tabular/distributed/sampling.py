@@ -1,5 +1,7 @@
 """A table that is only ever seen a batch at a time: a sample of it, and which rows are which."""
 
+from holdwater.splitting.rule import Rule
+from holdwater.splitting.values import Fold
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,6 +23,8 @@ from holdwater.tabular.choose_split import SplitTask
 SAMPLE_CELLS = 5_000_000
 USUAL_TEST = 0.1
 FEWEST_GROUPS_SAMPLED = 200
+# No batch sees all the entities, so the splitter divides this many buckets of them.
+BUCKETS = 10_000
 
 
 def _draws(cells: pl.DataFrame, seed: int) -> np.ndarray:
@@ -67,14 +71,14 @@ def sample_of(data: Any, cells: int, options: Options) -> tuple[Table, np.ndarra
 class StreamedSplit:
     """The sample's split, as a rule that can be applied to any row on its own."""
 
-    study: SplitTask
+    sample: SplitTask
     features: tuple[str, ...]
     share: float
     seed: int
 
     @staticmethod
     def asked(options: Options) -> Any:
-        """The `test` option under which to study the sample."""
+        """The `test` option under which to split the sample."""
         cuts = [parse_cut(name, getattr(options, name)) for name in ("test", "valid")]
         if any(isinstance(cut, SecondTable) for cut in cuts) or isinstance(options.folds, str):
             raise HoldwaterError(
@@ -85,21 +89,33 @@ class StreamedSplit:
 
     def masks(self, table: Table, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The training rows and the test rows."""
-        study, rule, test = self.study, self.study.rule, self.study.split.main.test
-        train, held = np.ones((2, table.frame.height), dtype=bool)
-        if not len(test):
-            return train, ~held
-        if study.time is not None and rule.time is not None:
-            typed = study.rows.schema.select([study.time]).apply(table).frame[study.time]
-            times, cut = column_values(typed), rule.time[test].min()
-            train, held = times < cut - rule.gap, times >= cut
-        if study.group is not None or study.time is None:
-            # Rows that merely coincide are free to fall on either side; copies are not.
-            basis = pl.DataFrame({"row": positions})
-            if study.group is not None:
-                basis = _keys(table.frame[study.group])
-            elif rule.copies:
-                basis = pl.DataFrame([table.frame[name] for name in self.features])
-            drawn = _draws(basis, self.seed) < (1 / 3 if study.time else self.share)
-            train, held = train & ~drawn, held & drawn
-        return train, held
+        every = np.ones(table.frame.height, dtype=bool)
+        if not len(self.sample.test_rows):
+            return every, ~every
+        buckets = self._buckets(table, positions)
+        if self.sample.time is None:
+            fold, members = Rule(BUCKETS).holdout(self.share, self.seed), buckets
+        else:
+            fold, members = self._forward_fold(table, buckets), np.arange(len(buckets))
+        assert fold is not None
+        return np.isin(members, fold.train), np.isin(members, fold.scored)
+
+    def _buckets(self, table: Table, positions: np.ndarray) -> np.ndarray:
+        """Rows that must stay together get the same number, in whichever batch they come."""
+        # Rows that merely coincide are free to fall on either side; copies are not.
+        basis = pl.DataFrame({"row": positions})
+        if self.sample.group is not None:
+            basis = _keys(table.frame[self.sample.group])
+        elif self.sample.rule.copies:
+            basis = pl.DataFrame([table.frame[name] for name in self.features])
+        return (basis.hash_rows(self.seed).to_numpy() % BUCKETS).astype(int)
+
+    def _forward_fold(self, table: Table, buckets: np.ndarray) -> Fold | None:
+        sample, rule, clock = self.sample, self.sample.rule, str(self.sample.time)
+        assert rule.time is not None
+        times = column_values(sample.task.schema.select([clock]).apply(table).frame[clock])
+        cut = rule.time[sample.test_rows].min()
+        # Each bucket gets a row on both sides of the cut, so that every batch is divided alike.
+        times = np.concatenate([times, np.repeat([-np.inf, cut], BUCKETS)])
+        group = np.concatenate([buckets, np.tile(np.arange(BUCKETS), 2)]) if sample.group else None
+        return Rule(len(times), time=times, group=group, gap=rule.gap).between(cut, np.inf, self.seed)

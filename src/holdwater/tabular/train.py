@@ -1,0 +1,127 @@
+"""Training a table model: validate a stack, score it on sealed rows, refit it on every row."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from holdwater.checks.split.shared_rows import SeenRows, row_hashes
+from holdwater.engine.runner import Runner
+from holdwater.ensemble.build import StackSpec, ValidatedStack
+from holdwater.ensemble.conformal import learn_conformal
+from holdwater.ensemble.refitting import refitted, with_narrower_intervals
+from holdwater.ensemble.search import build
+from holdwater.ensemble.stack import Stack
+from holdwater.runs import Call
+from holdwater.tabular.diagnostics import diagnose
+from holdwater.tabular.fitted import Fitted, TrainedModel, kept_options, out_of_fold_table
+from holdwater.tabular.holdout import Holdout, predict_holdout
+from holdwater.tabular.prepare import prepare
+from holdwater.tabular.screening import Screened
+from holdwater.tabular.summarise import summarise, with_final_remarks
+
+
+def train(
+    data: Any, call: Call, runner: Runner, weights: dict[str, float] | None, audited: bool
+) -> TrainedModel:
+    """With `weights`, the blend is fixed."""
+    screened, spec = prepare(data, call.options, runner, audited)
+    spec = replace(spec, weights=weights)
+    tests = _nested_tests(screened, spec, runner)
+    # The rest is for the refits, of which a dated model needs two.
+    share = runner.share(0.62 if screened.rule.time is None else 0.5)
+    validated = build(screened.main[1], screened.folds, spec, share)
+    return complete(screened, validated, tests, call, runner)
+
+
+def scored_stack(
+    screened: Screened, validated: ValidatedStack, stack: Stack, on_all: bool, runner: Runner
+) -> tuple[Stack, list[str]]:
+    """The model of the training rows: the fold models, where their mean will do."""
+    split = screened.split
+    if not len(split.main.test) and (on_all or split.one_validation_set):
+        return stack, []
+    return _latest(screened, validated, stack, runner)
+
+
+def _latest(
+    screened: Screened, validated: ValidatedStack, stack: Stack, runner: Runner
+) -> tuple[Stack, list[str]]:
+    """Refits a dated model, a formula (it is one equation), and where rows are scarce."""
+    literal = any(
+        candidate.learner.algorithm == "formula" for candidate in stack.layers[0].values()
+    )
+    if validated.data.rule.time is None and not literal and not screened.split.outer:
+        return stack, []
+    return refitted(validated, stack, validated.data, runner)
+
+
+def complete(
+    screened: Screened,
+    validated: ValidatedStack,
+    tests: list[Holdout],
+    call: Call,
+    runner: Runner,
+) -> TrainedModel:
+    """Score the finished stack, then refit it on every row."""
+    layout, data = screened.main
+    stack, on_all = validated.stack, call.options.train_on_all
+    if not data.objective.classes:
+        stack = replace(
+            stack,
+            conformal=learn_conformal(data, *_out_of_fold(screened, validated, tests), runner),
+        )
+    stack, late = scored_stack(
+        screened, validated, stack, on_all, runner.share(0.4 if on_all else 0.8)
+    )
+    if len(screened.test_rows):
+        tests = [predict_holdout(screened, stack, layout, screened.test_rows, runner)]
+    provenance = call.provenance(screened.task.name, screened.task.frame)
+    summary = summarise(screened, validated, tests, provenance, runner)
+    details = diagnose(screened, validated, tests, runner, costly=bool(call.given.get("report")))
+    if on_all:
+        layout, data = screened.whole
+        stack, late = refitted(validated, stack, data, runner.share(0.95), final=True)
+        if not late:
+            stack = with_narrower_intervals(validated, stack, summary.winning_entry, len(data))
+    summary = call.timed(with_final_remarks(summary, stack, late))
+    assert screened.task.target is not None
+    named = {"time": screened.time, "group": screened.group, "weight": call.options.weight}
+    roles = {role: screened.task.column(name) for role, name in named.items() if name}
+    hashes = row_hashes(data.inputs, data.target)
+    fitted = Fitted(
+        schema=screened.task.schema.select([*layout.names, *roles.values()]),
+        layout=layout,
+        target=screened.task.target,
+        roles=roles,
+        stack=stack,
+        summary=summary,
+        options=kept_options(call.given),
+        seen=SeenRows.of(hashes, data.rule.members if data.rule.copies else None),
+        profile=screened.profile,
+        details=details,
+    )
+    return TrainedModel(fitted, validated.spec.scorer, out_of_fold_table(screened, validated))
+
+
+def _out_of_fold(
+    screened: Screened, validated: ValidatedStack, nested: list[Holdout]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows and their predictions. The outer folds' models, if any, are likest to the final one."""
+    if not nested:
+        return validated.judged, validated.predictions[validated.winner][validated.judged]
+    rows = np.concatenate([test.rows for test in nested])
+    predicted = validated.data.objective.working(np.vstack([test.predicted for test in nested]))
+    return np.searchsorted(screened.train_rows, np.sort(rows)), predicted[np.argsort(rows)]
+
+
+def _nested_tests(screened: Screened, spec: StackSpec, runner: Runner) -> list[Holdout]:
+    """The whole of step two, choices included, once per outer fold."""
+    tests, outer = [], screened.split.outer
+    for done, trial in enumerate(outer):
+        own, layout = runner.share(1 / (len(outer) - done + 2)), screened.layout(trial.train)
+        data = screened.training(trial.train, layout)
+        validated = build(data, trial.folds, spec, own.share(0.8))
+        stack = _latest(screened, validated, validated.stack, own)[0]
+        tests.append(predict_holdout(screened, stack, layout, trial.test, runner))
+    return tests
