@@ -4,6 +4,7 @@ import time
 from collections import OrderedDict
 from dataclasses import dataclass, field, replace
 from threading import Lock
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,8 @@ class Job:
 
 @dataclass(frozen=True, eq=False)
 class Outcome(Stored):
-    member: Member | None = None
+    # A table's Member, or a series' Forecaster.
+    member: Any = None
     # One matrix per fold of the job.
     predictions: tuple[np.ndarray, ...] = ()
     found: dict[str, float] = field(default_factory=dict)

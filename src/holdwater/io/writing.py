@@ -16,7 +16,7 @@ import polars as pl
 
 from holdwater.errors import HoldwaterError
 from holdwater.io.csv_escaping import guard
-from holdwater.schema.cells import as_text
+from holdwater.io.table import as_text
 
 StrPath = str | os.PathLike[str]
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_LENGTH = 1_048_575, 16_384, 32_767

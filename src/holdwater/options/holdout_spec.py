@@ -14,7 +14,7 @@ import polars as pl
 from holdwater.checks.dataset import column_values
 from holdwater.errors import HoldwaterError
 from holdwater.options.parsing import seconds
-from holdwater.schema.schema import Column
+from holdwater.schema.schema import Column, parse_value
 
 FILE_NAME = re.compile(r"\.[a-z]\w{0,7}$|[/\\][^\d\s/\\][^/\\]*$", re.IGNORECASE)
 
@@ -32,7 +32,7 @@ class Boundary:
                 f"{column.name!r} holds numbers, not dates. Write the cut as "
                 f"'{column.name}>=VALUE'."
             )
-        return float(column_values(pl.Series([column.parse_value(self.value)]))[0])
+        return float(column_values(pl.Series([parse_value(column, self.value)]))[0])
 
 
 @dataclass(frozen=True, eq=False)

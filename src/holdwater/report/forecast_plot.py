@@ -1,22 +1,21 @@
-"""History, backtest and forecast as a matplotlib figure."""
+"""The report's charts of series as a matplotlib figure, for a notebook or an image file."""
 
 from collections.abc import Sequence
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from holdwater.errors import HoldwaterError
 from holdwater.io.writing import atomic_path
 from holdwater.messages import printable
-from holdwater.report.terminal import metric_name
-from holdwater.report.text import figure
-from holdwater.series.summary import Drawn, ForecastSummary, Stretch
+from holdwater.series.summary import Drawn, ForecastSummary
+
+if TYPE_CHECKING:
+    from holdwater.report.html.blocks import Plot
 
 FORMATS = ("png", "svg", "pdf")
-HISTORY, BACKTEST, FORECAST = "#333333", "#d9730d", "#1769aa"
+COLOURS = {"ink": "#333333", "warm": "#d9730d", "main": "#1769aa"}
 
 
 def check_format(path: str | PathLike[str] | None) -> None:
@@ -31,13 +30,15 @@ def _format(path: str | PathLike[str]) -> str:
 def plot(summary: ForecastSummary, drawn: Sequence[Drawn], path: str | PathLike[str] | None) -> Any:
     from matplotlib.figure import Figure
 
+    from holdwater.report.html.series_chart import series_chart
+
     check_format(path)
     columns = 1 if len(drawn) < 4 else 2
     rows = -(-len(drawn) // columns)
     # No pyplot, which would open a window or keep the figure alive.
     page = Figure(figsize=(7 + 3 * columns, 1.4 + 2.6 * rows), layout="constrained")
     for at, each in enumerate(drawn, 1):
-        _draw(page.add_subplot(rows, columns, at), each, summary)
+        _draw(page.add_subplot(rows, columns, at), series_chart(each, summary))
     entries = {str(line.get_label()): line for axes in page.axes for line in axes.get_lines()}
     title = f"Shaded: {100 * summary.level:g}% interval"
     page.legend(
@@ -57,23 +58,16 @@ def _png(page: Any) -> bytes:
     return image.getvalue()
 
 
-def _draw(axes: Any, drawn: Drawn, summary: ForecastSummary) -> None:
-    axes.plot(drawn.history, color=HISTORY, linewidth=1, label="history", marker=".", markersize=2)
-    for stretch in drawn.backtests:
-        _stretch(axes, stretch, BACKTEST, "backtest")
-    _stretch(axes, drawn.forecast, FORECAST, "forecast")
-    scored = "" if drawn.score is None else f"{metric_name(summary.metric)} {figure(drawn.score)}"
-    about = ", ".join(filter(None, [drawn.role, scored]))
-    title = printable(drawn.name[:60]) + (f" ({about})" if about else "")
+def _draw(axes: Any, chart: "Plot") -> None:
+    for mark in chart.marks:
+        colour, lone = COLOURS[mark.tone], len(mark.x) == 1
+        if mark.top is None:
+            style = {"marker": "o" if lone else ".", "markersize": 5 if lone else 2}
+            axes.plot(mark.x, mark.y, color=colour, linewidth=1.2, label=mark.label, **style)
+        else:
+            axes.fill_between(mark.x, mark.y, mark.top, color=colour, alpha=0.2, linewidth=4 * lone)
+    title = printable(chart.title[:60]) + f" ({chart.caption.rstrip('.')})" * bool(chart.caption)
     axes.set_title(title, loc="left", fontsize=10, parse_math=False)
-    ticks = np.unique(np.linspace(0, len(drawn.times) - 1, 5).astype(int))
-    axes.set_xticks(ticks, [drawn.times[tick][:16] for tick in ticks], fontsize=8)
-    axes.tick_params(axis="y", labelsize=8)
+    axes.set_xticks(*zip(*chart.x.marks, strict=True))
+    axes.tick_params(labelsize=8)
     axes.spines[["top", "right"]].set_visible(False)
-
-
-def _stretch(axes: Any, stretch: Stretch, colour: str, label: str) -> None:
-    steps = stretch.start + np.arange(len(stretch.forecast))
-    lone = len(steps) == 1
-    axes.plot(steps, stretch.forecast, color=colour, linewidth=1.3, label=label, marker="o" * lone)
-    axes.fill_between(steps, stretch.low, stretch.high, color=colour, alpha=0.2, linewidth=4 * lone)

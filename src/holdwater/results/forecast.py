@@ -21,7 +21,7 @@ from holdwater.results.outputs import check_outputs
 from holdwater.series.backtest.result import draw
 from holdwater.series.data.covariates import terms_by_role
 from holdwater.series.fitted import FittedForecast
-from holdwater.series.models.lagged import Lagged
+from holdwater.series.models.linear import Autoregression
 from holdwater.series.models.windows import covariate_terms
 from holdwater.series.run import ForecastRun, forecast_again
 from holdwater.series.summary import MOST_DRAWN, ForecastSummary
@@ -94,9 +94,9 @@ class ForecastModel(Backtested):
         tell(run.history.notes)
         return Forecast(run)._written(given)
 
-    def _lagged(self) -> Lagged:
+    def _lagged(self) -> Autoregression:
         member = self.fitted.members.get(self.summary.lag_candidate or "")
-        if not isinstance(member, Lagged):
+        if not isinstance(member, Autoregression):
             raise HoldwaterError(
                 "Only 'linear' and 'dense' have coefficients, and this model holds neither. "
                 "Pass layers=[['linear']]."
@@ -126,7 +126,11 @@ class ForecastModel(Backtested):
     @property
     def loss_curve(self) -> pl.DataFrame:
         """`dense`'s mean squared training error by epoch."""
-        dense = [m for m in self.fitted.members.values() if isinstance(m, Lagged) and len(m.losses)]
+        dense = [
+            m
+            for m in self.fitted.members.values()
+            if isinstance(m, Autoregression) and len(m.losses)
+        ]
         if not dense:
             raise HoldwaterError("Only 'dense' has a loss curve. Pass layers=[['dense']].")
         losses = dense[0].loss_curve

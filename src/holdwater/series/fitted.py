@@ -7,7 +7,7 @@ from typing import Any
 from holdwater.series.backtest.intervals import ErrorQuantiles
 from holdwater.series.data.layout import SeriesLayout
 from holdwater.series.models.contract import Forecaster
-from holdwater.series.models.lagged import Lagged
+from holdwater.series.models.linear import Autoregression
 from holdwater.series.summary import ForecastSummary
 from holdwater.stored import Stored
 
@@ -26,5 +26,5 @@ class FittedForecast(Stored):
 
 def lagged_member(members: Mapping[str, Any], weights: Mapping[str, float]) -> str | None:
     """The `dense` or `linear` candidate with the most weight."""
-    names = [name for name, member in members.items() if isinstance(member, Lagged)]
+    names = [name for name, member in members.items() if isinstance(member, Autoregression)]
     return max(names, key=lambda name: weights.get(name, 0), default=None)

@@ -23,7 +23,7 @@ from holdwater.series.backtest.origins import FromStep
 from holdwater.series.data.layout import SeriesLayout
 from holdwater.series.data.reading import History, Roles, learn_history
 from holdwater.series.models.contract import MOST_LAGS
-from holdwater.series.models.methods import BASELINE, checked
+from holdwater.series.models.registry import BASELINE, checked
 
 SERIES_OPTIONS = ("target", "time", "id", "freq", "fill", "drop", "types", "na", *READ_OPTIONS)
 FORECAST_OPTIONS = (
@@ -44,10 +44,12 @@ class Bounds:
 
     def but(self, given: Mapping[str, Any]) -> "Bounds":
         level = share("level", given.get("level", self.level))
-        chances = {share("quantiles", q) for q in _numbers(given.get("quantiles", self.quantiles))}
-        if len(chances) > MOST_QUANTILES:
+        probabilities = {
+            share("quantiles", q) for q in _numbers(given.get("quantiles", self.quantiles))
+        }
+        if len(probabilities) > MOST_QUANTILES:
             raise HoldwaterError(f"Ask for at most {MOST_QUANTILES} quantiles.")
-        return Bounds(level, tuple(sorted(chances)))
+        return Bounds(level, tuple(sorted(probabilities)))
 
     @property
     def scored(self) -> tuple[float, ...]:

@@ -15,7 +15,7 @@ from holdwater.io.table import ReadOptions
 from holdwater.options.parsing import MOST_FOLDS, Options, parse_options, whole
 from holdwater.runs import Call
 from holdwater.series.backtest.evaluation import BacktestFold
-from holdwater.series.backtest.fitting import Round, forecast_with
+from holdwater.series.backtest.fitting import StageResult, forecast_with
 from holdwater.series.backtest.metrics import metric_for
 from holdwater.series.backtest.origins import plan_stages
 from holdwater.series.backtest.result import (
@@ -31,8 +31,8 @@ from holdwater.series.data.reading import History, read_history
 from holdwater.series.data.seasons import find_seasons
 from holdwater.series.fitted import FittedForecast, lagged_member
 from holdwater.series.models.contract import FitInput
-from holdwater.series.models.lagged import Lagged
-from holdwater.series.models.methods import portfolio, zero_shares
+from holdwater.series.models.linear import Autoregression
+from holdwater.series.models.registry import portfolio, zero_shares
 from holdwater.series.models.windows import complete_windows, usual_lags
 from holdwater.series.options import (
     Bounds,
@@ -96,7 +96,7 @@ def forecast_again(fitted: FittedForecast, data: Any, given: Mapping[str, Any]) 
     panel = replace(
         history.panel, seasons=fitted.summary.seasons, seen=seen.cast(pl.Int64).to_numpy()
     )
-    members = Round({name: fitted.members[name] for name in fitted.weights})
+    members = StageResult({name: fitted.members[name] for name in fitted.weights})
     with call.running() as runner:
         done = forecast_with(members, panel, panel.ends, runner)
     for name, why in done.failed.items():
@@ -180,7 +180,7 @@ def _summarise(
     name = lagged_member(run.members, run.weights)
     member = run.members.get(name or "")
     weights, losses = np.empty(0), np.empty(0)
-    if isinstance(member, Lagged):
+    if isinstance(member, Autoregression):
         weights, losses = member.weights[: member.lags, 0][::-1], member.loss_curve
     return ForecastSummary(
         source=history.source,

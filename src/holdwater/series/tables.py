@@ -15,13 +15,15 @@ def forecast_table(
     forecasts: np.ndarray,
     spread: ErrorQuantiles,
     level: float,
-    chances: Sequence[float],
+    probabilities: Sequence[float],
 ) -> pl.DataFrame:
     panel = history.panel
     given = (forecasts, movement(panel, panel.ends), panel.floor(panel.ends))
     low, high = spread.interval(*given, level)
     columns = {"forecast": forecasts, "low": low, "high": high}
     columns |= zip(
-        (f"q{each:g}" for each in chances), spread.quantiles(*given, chances), strict=True
+        (f"q{each:g}" for each in probabilities),
+        spread.quantiles(*given, probabilities),
+        strict=True,
     )
     return long_table(history, panel.ends, columns)

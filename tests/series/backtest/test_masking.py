@@ -3,9 +3,9 @@
 import numpy as np
 
 import holdwater as hw
-from holdwater.series.models.contract import Method
-from holdwater.series.models.methods import METHODS
+from holdwater.series.models.contract import SeriesAlgorithm
 from holdwater.series.models.naive import Naive
+from holdwater.series.models.registry import ALGORITHMS
 
 
 def test_a_learner_is_given_nothing_from_after_its_cut(monkeypatch):
@@ -13,10 +13,10 @@ def test_a_learner_is_given_nothing_from_after_its_cut(monkeypatch):
 
     def spy(fit_input):
         panel = fit_input.panel
-        latest.append([np.nanmax(each) for each in (panel.values, panel.filled, panel.lagged)])
+        latest.append([np.nanmax(each) for each in (panel.values, panel.filled, panel.past)])
         return Naive(1)
 
-    monkeypatch.setitem(METHODS, "naive", Method(spy))
+    monkeypatch.setitem(ALGORITHMS, "naive", SeriesAlgorithm(spy))
     steps = np.arange(100.0)
     options = {"valid": "time>=60", "test": "time>=80", "layers": [["naive"]]}
     hw.forecast({"y": steps, "x": steps}, "y", horizon=5, **options)

@@ -13,7 +13,7 @@ from statsmodels.tsa.holtwinters import Holt
 
 import holdwater as hw
 from holdwater.series.models.dense import shuffled
-from holdwater.series.models.smoothing import holt
+from holdwater.series.models.ets import holt
 
 RANDOM = np.random.default_rng(0)
 WAVE = 50 + 10 * np.sin(np.arange(300) / 4) + RANDOM.normal(size=300)

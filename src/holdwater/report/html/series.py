@@ -8,14 +8,12 @@ from holdwater.report.html.axes import number_axis, step_axis
 from holdwater.report.html.blocks import Block, Mark, Page, Plot, Ranges, Section, TableBlock, Tile
 from holdwater.report.html.common import percent
 from holdwater.report.html.quality import level_line
+from holdwater.report.html.series_chart import series_chart
 from holdwater.report.terminal import gain_text, metric_name
 from holdwater.report.text import figure
-from holdwater.series.summary import Drawn, ForecastSummary, Stretch
+from holdwater.series.summary import Drawn, ForecastSummary
 
 RIVAL = "seasonal_naive"
-# History is drawn back to this many horizons, so that the forecast is more than a sliver.
-HORIZONS_SHOWN = 10
-FEWEST_STEPS_SHOWN = 120
 MOST_LISTED = 12
 
 
@@ -31,7 +29,7 @@ def forecast_page(summary: ForecastSummary) -> Page:
     if many and summary.test_score:
         lead += " The worst series by test score come first."
     series: list[Block] = [
-        _series(one, summary, "half" if many else "full") for one in summary.drawn
+        series_chart(one, summary, "half" if many else "full") for one in summary.drawn
     ]
     if not many:
         series += [_listed(each) for each in summary.drawn]
@@ -81,32 +79,6 @@ def _steps(summary: ForecastSummary) -> list[str]:
     if summary.series > 1 and summary.drawn and summary.drawn[0].role == "worst":
         steps.append(f"Look at {summary.drawn[0].name}, the series that it forecast worst.")
     return [*steps, "Plan for the interval, and forecast again as new values arrive."]
-
-
-def _stretch(stretch: Stretch, first: int, tone: str, label: str) -> list[Mark]:
-    """Its steps from `first` on."""
-    x = stretch.start + np.arange(len(stretch.forecast))
-    x, middle, low, high = np.array([x, stretch.forecast, stretch.low, stretch.high])[:, x >= first]
-    around, along = ("band", "line") if len(x) > 1 else ("whiskers", "dots")
-    return [Mark(around, x, low, high, tone), Mark(along, x, middle, None, tone, label)] * bool(
-        len(x)
-    )
-
-
-def _series(drawn: Drawn, summary: ForecastSummary, size: str) -> Plot:
-    shown = max(HORIZONS_SHOWN * summary.horizon, FEWEST_STEPS_SHOWN)
-    first = max(len(drawn.history) - shown, 0)
-    steps = np.arange(first, len(drawn.history))
-    marks = [mark for each in drawn.backtests for mark in _stretch(each, first, "warm", "backtest")]
-    marks.append(Mark("thin", steps, drawn.history[first:], None, "ink", "actual"))
-    marks += _stretch(drawn.forecast, first, "main", "forecast")
-    values = [part for mark in marks for part in (mark.y, mark.top)]
-    x = step_axis(first, len(drawn.times) - 1, drawn.times)
-    said = [f"Among the {drawn.role}." if drawn.role in ("worst", "best") else "Typical."]
-    said *= bool(drawn.role) and summary.series > 1
-    if drawn.score is not None:
-        said.append(f"Test {metric_name(summary.metric)} {figure(drawn.score) or 'undefined'}.")
-    return Plot(drawn.name, " ".join(said), x, number_axis(*values), marks, size=size)
 
 
 def _listed(drawn: Drawn) -> TableBlock:

@@ -30,7 +30,7 @@ class BacktestFold:
     panel: Panel
     stage: Stage
     metric: Callable[[Cells], Scorer]
-    chances: tuple[float, ...]
+    probabilities: tuple[float, ...]
 
     @cached_property
     def truth(self) -> np.ndarray:
@@ -43,7 +43,7 @@ class BacktestFold:
     @cached_property
     def kind(self) -> Scorer:
         """The metric's name and nature."""
-        return self.metric(Cells(np.empty(0), np.empty(0), self.chances))
+        return self.metric(Cells(np.empty(0), np.empty(0), self.probabilities))
 
     @cached_property
     def scale(self) -> np.ndarray:
@@ -62,19 +62,21 @@ class BacktestFold:
 
     def scorer(self, origin: np.ndarray) -> Scorer:
         series = self.stage.origins.series[origin]
-        return self.metric(Cells(series, self.scale[origin], self.chances))
+        return self.metric(Cells(series, self.scale[origin], self.probabilities))
 
     @cached_property
     def evaluator(self) -> Evaluator:
         units = self.stage.units(*self.scored, self.panel.horizon)
         return Evaluator(self.scorer(self.scored[0]), self.truth[self.scored], None, units)
 
-    def answers(self, forecasts: np.ndarray, spread: ErrorQuantiles | None = None) -> np.ndarray:
-        """What the judge takes: the values that count, or for pinball their quantiles."""
+    def scored_predictions(
+        self, forecasts: np.ndarray, spread: ErrorQuantiles | None = None
+    ) -> np.ndarray:
+        """What the evaluator takes: the values that count, or for pinball their quantiles."""
         if self.kind.needs == "values":
             return forecasts[self.scored]
         floor, spread = self.panel.floor(self.stage.origins), spread or self.spread(forecasts)
-        quantiles = spread.quantiles(forecasts, self.sizes, floor, self.chances)
+        quantiles = spread.quantiles(forecasts, self.sizes, floor, self.probabilities)
         return np.column_stack([each[self.scored] for each in quantiles])
 
     def score_of(self, answers: np.ndarray, chosen: np.ndarray) -> float:

@@ -17,9 +17,9 @@ from holdwater.learners.contract import Clock, OutOfTimeError
 from holdwater.learners.learner import Learner
 from holdwater.series.data.panel import Origins, Panel
 from holdwater.series.models.contract import FitInput, Forecaster, NoWindowsError
-from holdwater.series.models.methods import METHODS, settings_of
 from holdwater.series.models.naive import Naive
-from holdwater.series.models.tabular import OnWindows, window_table
+from holdwater.series.models.reduction import TabularForecaster, window_table
+from holdwater.series.models.registry import ALGORITHMS, settings_of
 
 BATCH_CELLS = 300_000
 TOO_SHORT = "no series is long enough for one training window"
@@ -43,7 +43,7 @@ class Deadline:
 
 
 @dataclass
-class Round:
+class StageResult:
     """Candidates at one cut-off. One that is in `failed` is in neither of the first two."""
 
     members: dict[str, Forecaster] = field(default_factory=dict)
@@ -88,7 +88,7 @@ def _fit_job(panel: Panel, item: tuple[Learner, dict[str, Any], Deadline, float]
     learner, given, deadline, share = item
     clock = deadline.clock(share)
     fit_input = FitInput(panel, settings=settings_of(learner), clock=clock, **given)
-    return _outcome_of(lambda: {"member": METHODS[learner.algorithm].fit(fit_input)}, clock)
+    return _outcome_of(lambda: {"member": ALGORITHMS[learner.algorithm].fit(fit_input)}, clock)
 
 
 def _key(panel: Panel, item: tuple[Learner, dict[str, Any], Deadline, float]) -> Any:
@@ -114,13 +114,13 @@ def _forecast_job(panel: Panel, item: tuple[Forecaster, Origins, Deadline]) -> O
 
 def fit_candidates(
     learners: Mapping[str, Learner], fit_input: FitInput, earlier: Mapping[str, Any], runner: Runner
-) -> Round:
-    done = Round()
-    own = {name: each for name, each in learners.items() if each.algorithm in METHODS}
+) -> StageResult:
+    done = StageResult()
+    own = {name: each for name, each in learners.items() if each.algorithm in ALGORITHMS}
     tables = {name: each for name, each in learners.items() if name not in own}
     deadline = Deadline.of(runner.share(0.5) if tables else runner)
     # Those that train until told to stop must leave time for any that wait behind them.
-    training = [name for name, each in own.items() if METHODS[each.algorithm].iterative]
+    training = [name for name, each in own.items() if ALGORITHMS[each.algorithm].iterative]
     shares = {
         name: 1 / -(-(len(training) - at) // runner.slots) for at, name in enumerate(training)
     }
@@ -155,7 +155,9 @@ def _fit_tables(
             table = window_table(fit_input)
     except (OutOfTimeError, NoWindowsError) as error:
         return dict.fromkeys(learners, Outcome(error=_reason(error)))
-    found = {name: each.found for name, each in earlier.items() if isinstance(each, OnWindows)}
+    found = {
+        name: each.found for name, each in earlier.items() if isinstance(each, TabularForecaster)
+    }
     jobs = [Job(learner, found=found.get(name, {})) for name, learner in learners.items()]
     # A thread each: on tables this small, a booster's further threads mostly wait for each other.
     outcomes = replace(runner, threads=min(runner.threads, len(jobs))).run(table, jobs)
@@ -164,14 +166,17 @@ def _fit_tables(
             each,
             member=each.member
             and cast(
-                Any, OnWindows(fit_input.lags, each.member, each.found or found.get(name, {}))
+                Any,
+                TabularForecaster(fit_input.lags, each.member, each.found or found.get(name, {})),
             ),
         )
         for name, each in zip(learners, outcomes, strict=True)
     }
 
 
-def forecast_with(fitted: Round, panel: Panel, origins: Origins, runner: Runner) -> Round:
+def forecast_with(
+    fitted: StageResult, panel: Panel, origins: Origins, runner: Runner
+) -> StageResult:
     """Adds each member's forecasts. Batches hang on the data alone, and so the results do."""
     done, deadline = replace(fitted, forecasts={}), Deadline.of(runner)
     # Histories of like length share a batch, so that little of it is padding.
@@ -194,4 +199,4 @@ def forecast_with(fitted: Round, panel: Panel, origins: Origins, runner: Runner)
 
 
 def _cells(member: Forecaster, panel: Panel) -> int:
-    return (member.reach(panel) + panel.horizon) * (1 + panel.ahead.shape[1] // 4)
+    return (member.reach(panel) + panel.horizon) * (1 + panel.future.shape[1] // 4)

@@ -8,7 +8,7 @@ import numpy as np
 from holdwater.series.data.panel import Origins, Panel, mean_where, ratio
 from holdwater.stored import Stored
 
-CHANCES = np.concatenate([[0.001, 0.002], np.arange(1, 200) / 200, [0.998, 0.999]])
+PROBABILITIES = np.concatenate([[0.001, 0.002], np.arange(1, 200) / 200, [0.998, 0.999]])
 # With this many independent forecasts, errors speak for their own step and their own sign.
 MANY = 200
 OWN_SIGN = 0.3
@@ -38,7 +38,7 @@ def movement(panel: Panel, origins: Origins) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class ErrorQuantiles(Stored):
-    """Quantiles of truth minus forecast in units of movement: a row per chance in CHANCES."""
+    """Quantiles of truth minus forecast in units of movement: a row per chance in PROBABILITIES."""
 
     errors: np.ndarray
 
@@ -48,10 +48,10 @@ class ErrorQuantiles(Stored):
         errors = ratio(errors, sizes, np.nan)
         seen = ~np.isnan(errors)
         if not seen.any():
-            return cls(np.zeros((len(CHANCES), errors.shape[1])))
+            return cls(np.zeros((len(PROBABILITIES), errors.shape[1])))
         if independent >= MANY and seen.sum(axis=0).min() >= MANY:
-            own = np.nanquantile(errors, CHANCES, axis=0)
-            mirrored = np.nanquantile(np.vstack([errors, -errors]), CHANCES, axis=0)
+            own = np.nanquantile(errors, PROBABILITIES, axis=0)
+            mirrored = np.nanquantile(np.vstack([errors, -errors]), PROBABILITIES, axis=0)
             # Which way the errors leaned is mostly the luck of one period.
             return cls(OWN_SIGN * own + (1 - OWN_SIGN) * mirrored)
         growth = _growth(np.abs(np.nan_to_num(errors)), seen)
@@ -60,9 +60,15 @@ class ErrorQuantiles(Stored):
         return cls(np.outer(_symmetric(pooled) * (1 + 1 / (1 + independent)), growth))
 
     def quantiles(
-        self, forecasts: np.ndarray, sizes: np.ndarray, floor: np.ndarray, chances: Sequence[float]
+        self,
+        forecasts: np.ndarray,
+        sizes: np.ndarray,
+        floor: np.ndarray,
+        probabilities: Sequence[float],
     ) -> list[np.ndarray]:
-        shifts = np.array([np.interp(chances, CHANCES, step) for step in self.errors.T]).T
+        shifts = np.array(
+            [np.interp(probabilities, PROBABILITIES, step) for step in self.errors.T]
+        ).T
         return [np.maximum(forecasts + sizes * shift, floor) for shift in shifts]
 
     def interval(
@@ -87,5 +93,5 @@ def _symmetric(sizes: np.ndarray) -> np.ndarray:
     from scipy.special import stdtrit
 
     if len(sizes) < FEWEST_FOR_A_SHAPE:
-        return np.sqrt(np.mean(sizes**2)) * stdtrit(max(len(sizes), 2), CHANCES)
-    return np.sign(CHANCES - 0.5) * np.quantile(sizes, np.abs(2 * CHANCES - 1))
+        return np.sqrt(np.mean(sizes**2)) * stdtrit(max(len(sizes), 2), PROBABILITIES)
+    return np.sign(PROBABILITIES - 0.5) * np.quantile(sizes, np.abs(2 * PROBABILITIES - 1))

@@ -19,11 +19,11 @@ OF_TABLES = ("mae", "rmse", "rmsle", "mape", "r2")
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """For each scored value, its series and that series' naive error; and pinball's chances."""
+    """Each scored value's series and that series' naive error; and pinball's probabilities."""
 
     series: np.ndarray
     scale: np.ndarray
-    chances: tuple[float, ...]
+    probabilities: tuple[float, ...]
 
 
 def _by_series(cells: Cells, power: int, truth: np.ndarray, predicted: np.ndarray) -> Weighted:
@@ -48,8 +48,8 @@ def _wape(truth: np.ndarray, predicted: np.ndarray) -> Weighted:
 
 
 def _pinball(cells: Cells, truth: np.ndarray, quantiles: np.ndarray) -> Weighted:
-    errors, chances = truth[:, None] - quantiles, np.array(cells.chances)
-    return mean_of(np.maximum(chances * errors, (chances - 1) * errors).mean(axis=1))
+    errors, probabilities = truth[:, None] - quantiles, np.array(cells.probabilities)
+    return mean_of(np.maximum(probabilities * errors, (probabilities - 1) * errors).mean(axis=1))
 
 
 def metric_for(metric: Any) -> Callable[[Cells], Scorer]:

@@ -14,7 +14,7 @@ from holdwater.series.backtest.run import Backtest
 from holdwater.series.data.output import long_table
 from holdwater.series.data.panel import ratio
 from holdwater.series.data.reading import History
-from holdwater.series.models.methods import BASELINE
+from holdwater.series.models.registry import BASELINE
 from holdwater.series.summary import MOST_DRAWN, MOST_POINTS, Drawn, StepError, Stretch
 from holdwater.summary import Entry, Gain, Score
 
@@ -34,7 +34,7 @@ def leaderboard(run: Backtest, valid: BacktestFold) -> tuple[Entry, ...]:
         forecasts = {"blend": run.blend("validation")} | forecasts
     entries = []
     for name, each in forecasts.items():
-        score, weight = valid.evaluator.score(valid.answers(each)), run.weights.get(name)
+        score, weight = valid.evaluator.score(valid.scored_predictions(each)), run.weights.get(name)
         layer, seconds = 1 + (name == "blend"), run.seconds(name)
         entries.append(
             Entry(name, layer, None, score.value, score.low, score.high, weight, seconds)
@@ -58,16 +58,19 @@ class BacktestResult:
         return {"forecast": forecasts, "low": low, "high": high}
 
     @cached_property
-    def answers(self) -> list[np.ndarray]:
+    def predictions(self) -> list[np.ndarray]:
         """The winner's, then seasonal naive's."""
         rounds = [self.run.rounds[name].forecasts[BASELINE] for name in ("validation", "test")]
         pairs = [(self.run.blend("validation"), self.columns["forecast"]), rounds]
         spreads = self.test.kind.needs != "values"
-        return [self.test.answers(b, self.valid.spread(a) if spreads else None) for a, b in pairs]
+        return [
+            self.test.scored_predictions(b, self.valid.spread(a) if spreads else None)
+            for a, b in pairs
+        ]
 
     @cached_property
     def scores(self) -> tuple[Score, Score, Gain]:
-        return self.test.evaluator.versus((winner_of(self.run), BASELINE), *self.answers)
+        return self.test.evaluator.versus((winner_of(self.run), BASELINE), *self.predictions)
 
     @cached_property
     def covered(self) -> np.ndarray:
@@ -87,7 +90,7 @@ class BacktestResult:
         found = []
         for step in steps[shown].tolist():
             chosen = np.flatnonzero(self.test.scored[1] == step)
-            ours, theirs = (self.test.score_of(each, chosen) for each in self.answers)
+            ours, theirs = (self.test.score_of(each, chosen) for each in self.predictions)
             found.append(StepError(step + 1, ours, theirs, float(self.covered[chosen].mean())))
         return tuple(found)
 
@@ -138,7 +141,7 @@ class BacktestResult:
         if len(order) <= MOST_DRAWN:
             picks = dict.fromkeys(range(len(order)), "") | {last: "best", 0: picks[0]}
         return {
-            int(order[at]): (role, self.test.score_of(self.answers[0], series == order[at]))
+            int(order[at]): (role, self.test.score_of(self.predictions[0], series == order[at]))
             for at, role in sorted(picks.items())
         }
 
@@ -194,8 +197,8 @@ def draw(
 
 
 def backtest_text(history: History, valid: BacktestFold, test: BacktestFold | None) -> str:
-    def where(exam: BacktestFold) -> str:
-        stage, grid = exam.stage, history.layout.grid
+    def where(fold: BacktestFold) -> str:
+        stage, grid = fold.stage, history.layout.grid
         count = len(np.unique(stage.offsets))
         each = " per series" * (len(history.panel) > 1)
         origins = f"{count:,} origin{'s' * (count > 1)}{each}"

@@ -12,13 +12,13 @@ from holdwater.ensemble.blend import blended
 from holdwater.errors import HoldwaterError, listed
 from holdwater.learners.learner import Learner
 from holdwater.series.backtest.evaluation import BacktestFold
-from holdwater.series.backtest.fitting import TOO_SHORT, Round, fit_candidates, forecast_with
+from holdwater.series.backtest.fitting import TOO_SHORT, StageResult, fit_candidates, forecast_with
 from holdwater.series.backtest.intervals import MANY, ErrorQuantiles
 from holdwater.series.backtest.origins import Stage
 from holdwater.series.models.contract import FitInput, Forecaster
-from holdwater.series.models.lagged import Lagged
-from holdwater.series.models.methods import BASELINE
+from holdwater.series.models.linear import Autoregression
 from holdwater.series.models.naive import Naive
+from holdwater.series.models.registry import BASELINE
 
 # Of the first stage's time under a limit. The rest is for its forecasts.
 FIRST_TRAINING_SHARE = 0.5
@@ -26,11 +26,11 @@ FIRST_TRAINING_SHARE = 0.5
 
 @dataclass(eq=False)
 class Backtest:
-    """Filled in as the stages run. Each Round also holds seasonal naive's forecasts."""
+    """Filled in as the stages run. Each StageResult also holds seasonal naive's forecasts."""
 
     learners: Mapping[str, Learner]
     fit_input: FitInput
-    rounds: dict[str, Round] = field(default_factory=dict)
+    rounds: dict[str, StageResult] = field(default_factory=dict)
     weights: dict[str, float] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -47,11 +47,13 @@ class Backtest:
     def members(self) -> dict[str, Forecaster]:
         """Those with a weight, and any whose coefficients may be asked for."""
         final = self.rounds["final"].members.items()
-        return {n: each for n, each in final if n in self.weights or isinstance(each, Lagged)}
+        return {
+            n: each for n, each in final if n in self.weights or isinstance(each, Autoregression)
+        }
 
     def run(self, name: str, stage: Stage, names: list[str], runner: Runner, fit: bool) -> None:
         panel = self.fit_input.panel
-        earlier = next(reversed(self.rounds.values()), Round()).members
+        earlier = next(reversed(self.rounds.values()), StageResult()).members
         earlier = {
             each: member for each, member in earlier.items() if not isinstance(member, Naive)
         }
@@ -63,7 +65,7 @@ class Backtest:
             )
         else:
             last = next(reversed(self.rounds.values())).members
-            done = Round({each: last[each] for each in learners})
+            done = StageResult({each: last[each] for each in learners})
         for each, why in list(done.failed.items()):
             if why == OUT_OF_TIME and each in earlier:
                 done.members[each] = earlier[each]
@@ -80,7 +82,7 @@ class Backtest:
         started = time.monotonic()
         done = forecast_with(done, panel, stage.origins, runner)
         self.forecasting = time.monotonic() - started
-        baseline = Round({BASELINE: Naive(panel.season)})
+        baseline = StageResult({BASELINE: Naive(panel.season)})
         baseline = forecast_with(baseline, panel, stage.origins, runner.here())
         done.members |= baseline.members
         done.forecasts |= baseline.forecasts
@@ -117,7 +119,11 @@ def run_backtest(
     offered = {name: first.forecasts[name] for name in learners if name in first.forecasts}
     run.weights = valid.weights(offered) if offered else {BASELINE: 1.0}
     # Small and quick, and a user who named one may want its coefficients whatever its weight.
-    kept = [n for n, each in first.members.items() if n in run.weights or isinstance(each, Lagged)]
+    kept = [
+        n
+        for n, each in first.members.items()
+        if n in run.weights or isinstance(each, Autoregression)
+    ]
     if test:
         run.run("test", test.stage, kept, runner.share(0.5), True)
     kept = [name for name in kept if name not in run.skipped]
@@ -131,11 +137,11 @@ def run_backtest(
 
 def final_spread(run: Backtest, valid: BacktestFold, test: BacktestFold | None) -> ErrorQuantiles:
     """From the latest errors, joined by the earlier ones where those alone are few."""
-    exams = {"test": test, "validation": valid} if test else {"validation": valid}
+    folds = {"test": test, "validation": valid} if test else {"validation": valid}
     errors, sizes, independent = [], [], 0.0
-    for name, exam in exams.items():
-        if exam and independent < MANY:
-            errors.append(exam.truth - run.blend(name))
-            sizes.append(exam.sizes)
-            independent += exam.stage.independent(exam.panel.horizon)
+    for name, fold in folds.items():
+        if fold and independent < MANY:
+            errors.append(fold.truth - run.blend(name))
+            sizes.append(fold.sizes)
+            independent += fold.stage.independent(fold.panel.horizon)
     return ErrorQuantiles.of(np.vstack(errors), np.vstack(sizes), independent)

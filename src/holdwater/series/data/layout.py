@@ -173,8 +173,8 @@ def make_panel(placed: Placed, layout: SeriesLayout) -> tuple[Panel, list[str]]:
         lengths=lengths,
         horizon=horizon,
         first=placed.first,
-        ahead=laid_out(encode(layout.covariates, "future", frame)),
-        lagged=laid_out(encode(layout.covariates, "past", frame)),
+        future=laid_out(encode(layout.covariates, "future", frame)),
+        past=laid_out(encode(layout.covariates, "past", frame)),
         calendar=np.empty((total, 0), np.float32),
         static=encode(layout.covariates, "static", static),
         seen=np.arange(len(lengths)),
@@ -237,9 +237,9 @@ def add_future(
         for each, start in zip(known, columns, strict=True):
             if each.name in future.frame.columns:
                 values = each.encoded(future.frame[each.name])[row]
-                panel.ahead[filled, start : start + values.shape[1]] = values
+                panel.future[filled, start : start + values.shape[1]] = values
     for each, start in zip(known, columns, strict=True):
-        series, step = np.nonzero(np.isnan(panel.ahead[slots, start]))
+        series, step = np.nonzero(np.isnan(panel.future[slots, start]))
         if len(series):
             at = panel.first[series[0]] + (panel.lengths[series[0]] + step[:1]) * grid.every
             name = placed.rows.name(int(series[0]))

@@ -32,8 +32,8 @@ class Panel:
     # The grid position of each series' first step.
     first: np.ndarray
     # A row per slot: covariates known ahead, those known only afterwards, and calendar phases.
-    ahead: np.ndarray
-    lagged: np.ndarray
+    future: np.ndarray
+    past: np.ndarray
     calendar: np.ndarray
     # A row per series.
     static: np.ndarray
@@ -71,7 +71,7 @@ class Panel:
         return replace(
             self,
             values=np.where(later, np.nan, self.values),
-            lagged=np.where(later[:, None], np.float32(np.nan), self.lagged),
+            past=np.where(later[:, None], np.float32(np.nan), self.past),
         )
 
     def slots(self, origins: Origins, start: int, stop: int) -> np.ndarray:

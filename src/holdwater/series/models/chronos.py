@@ -8,12 +8,12 @@ import numpy as np
 
 from holdwater.errors import HoldwaterError, import_extra
 from holdwater.series.data.panel import Origins, Panel, real_steps
-from holdwater.series.models.contract import FitInput, Method, Parameter
+from holdwater.series.models.contract import FitInput, Parameter, SeriesAlgorithm
 from holdwater.stored import Stored
 
 
 @dataclass(frozen=True)
-class Pretrained(Stored):
+class Chronos(Stored):
     """A model file holds the name alone."""
 
     model: str
@@ -44,15 +44,15 @@ def _pipeline(model: str, download: bool) -> Any:
         raise HoldwaterError(f"the model {model!r} did not load ({reason}). {advice}") from error
 
 
-def _fit(fit_input: FitInput) -> Pretrained:
+def _fit(fit_input: FitInput) -> Chronos:
     model = str(fit_input.settings["model"])
     try:
         _pipeline(model, download=False)
     except HoldwaterError:
         _pipeline(model, download=True)
-    return Pretrained(model, fit_input.settings["context"])
+    return Chronos(model, fit_input.settings["context"])
 
 
-CHRONOS = Method(
+CHRONOS = SeriesAlgorithm(
     _fit, {"model": Parameter("amazon/chronos-2"), "context": Parameter.count(2_048, 100_000)}
 )

@@ -76,7 +76,7 @@ LAGS = Parameter.count(None, MOST_LAGS)
 
 
 @dataclass(frozen=True)
-class Method:
+class SeriesAlgorithm:
     fit: Callable[[FitInput], Forecaster]
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     # Whether it trains until told to stop, and so must share a time limit with others that do.

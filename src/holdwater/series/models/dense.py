@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from holdwater.errors import HoldwaterError
-from holdwater.series.models.contract import LAGS, FitInput, Method, Parameter
-from holdwater.series.models.lagged import Lagged, training_windows
+from holdwater.series.models.contract import LAGS, FitInput, Parameter, SeriesAlgorithm
+from holdwater.series.models.linear import Autoregression, training_windows
 
 PARAMETERS = {
     "learning_rate": Parameter.positive(0.001),
@@ -20,7 +20,7 @@ PARAMETERS = {
 DIVERGED = 1e4
 
 
-def _descend(fit_input: FitInput) -> Lagged:
+def _descend(fit_input: FitInput) -> Autoregression:
     model, inputs, targets = training_windows(fit_input)
     settings, random = fit_input.settings, np.random.default_rng(fit_input.seed)
     rate, momentum, size = (settings[key] for key in ("learning_rate", "momentum", "batch_size"))
@@ -57,4 +57,4 @@ def shuffled(count: int, buffer: int, random: np.random.Generator) -> np.ndarray
     return np.append(order, random.permutation(held))
 
 
-DENSE = Method(_descend, PARAMETERS, iterative=True)
+DENSE = SeriesAlgorithm(_descend, PARAMETERS, iterative=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from holdwater.series.data.panel import Origins, Panel, mean_where, ratio, real_steps
-from holdwater.series.models.contract import Method, Parameter
+from holdwater.series.models.contract import Parameter, SeriesAlgorithm
 from holdwater.stored import Stored
 
 DEMAND_STEPS = 200
@@ -28,7 +28,7 @@ class Naive(Stored):
 
 
 @dataclass(frozen=True)
-class Demand(Stored):
+class IntermittentDemand(Stored):
     """Teunter, Syntetos and Babai's method: the smoothed chance of demand times its size."""
 
     alpha: float
@@ -55,9 +55,9 @@ def _smoothed(values: np.ndarray, counts: np.ndarray, rate: float) -> np.ndarray
     return mean_where(values, weight + start * counts)
 
 
-NAIVE = Method(lambda fit_input: Naive(1))
-SEASONAL_NAIVE = Method(lambda fit_input: Naive(fit_input.panel.season))
-TSB = Method(
-    lambda fit_input: Demand(**fit_input.settings),
+NAIVE = SeriesAlgorithm(lambda fit_input: Naive(1))
+SEASONAL_NAIVE = SeriesAlgorithm(lambda fit_input: Naive(fit_input.panel.season))
+TSB = SeriesAlgorithm(
+    lambda fit_input: IntermittentDemand(**fit_input.settings),
     {"alpha": Parameter.share(0.1), "beta": Parameter.share(0.05)},
 )

@@ -9,9 +9,9 @@ import numpy as np
 
 from holdwater.learners.mlp import Network, Trainer
 from holdwater.series.data.panel import Origins, Panel, ratio, real_steps
-from holdwater.series.models.adjusting import adjusted
-from holdwater.series.models.contract import LAGS, FitInput, Method, Parameter
-from holdwater.series.models.windows import Sampler, Scaled, Standard, covariate_windows
+from holdwater.series.models.contract import LAGS, FitInput, Parameter, SeriesAlgorithm
+from holdwater.series.models.decomposition import adjusted
+from holdwater.series.models.windows import Sampler, Scaled, Standardiser, covariate_windows
 from holdwater.stored import Stored
 
 PARAMETERS = {
@@ -37,7 +37,7 @@ class GlobalNetwork(Stored):
     lags: int
     # Whether it sees each window without its season and the effects of known covariates.
     adjusted: bool
-    covariates: Standard
+    covariates: Standardiser
     network: Network
 
     def reach(self, panel: Panel) -> int:
@@ -71,7 +71,7 @@ def _fit(fit_input: FitInput) -> GlobalNetwork:
     lags = settings["lags"] or fit_input.lags
     sampler, model = Sampler(fit_input, lags), fit_input.earlier
     if model is None:
-        covariates = Standard.of(covariate_windows(panel, sampler.draw(2_000), lags))
+        covariates = Standardiser.of(covariate_windows(panel, sampler.draw(2_000), lags))
         model = GlobalNetwork(lags, settings["adjusted"], covariates, Network((), ()))
     width = model.inputs(panel, sampler.draw(1))[0].size
     sizes = [width, *np.atleast_1d(settings["hidden"]), panel.horizon]
@@ -125,4 +125,4 @@ def _gradient(
     return (np.sign(errors) if absolute else errors) * weight
 
 
-NETWORK = Method(_fit, PARAMETERS, iterative=True)
+NETWORK = SeriesAlgorithm(_fit, PARAMETERS, iterative=True)

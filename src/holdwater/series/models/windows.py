@@ -44,7 +44,7 @@ class Sampler:
         self.sizes = np.where(self.scale > 0, np.maximum(fit_input.cut - self.least, 0), 0)
         if not self.sizes.any():
             raise NoWindowsError
-        self.chances = np.cumsum(np.sqrt(self.sizes))
+        self.probabilities = np.cumsum(np.sqrt(self.sizes))
         self.random = np.random.default_rng([fit_input.seed, int(fit_input.cut.sum())])
 
     @property
@@ -53,7 +53,7 @@ class Sampler:
 
     def draw(self, count: int) -> Origins:
         series = np.searchsorted(
-            self.chances, self.random.random(count) * self.chances[-1], "right"
+            self.probabilities, self.random.random(count) * self.probabilities[-1], "right"
         )
         back = self.random.random(count) ** RECENCY * self.sizes[series]
         return Origins(series, self.cut[series] - 1 - back.astype(int))
@@ -101,7 +101,7 @@ def covariate_windows(panel: Panel, origins: Origins, lags: int) -> np.ndarray:
     back = min(lags, MOST_COVARIATE_LAGS)
     parts = [
         source[panel.slots(origins, -back, stop)].reshape(len(origins), -1)
-        for source, stop in ((panel.ahead, panel.horizon), (panel.lagged, 0))
+        for source, stop in ((panel.future, panel.horizon), (panel.past, 0))
         if source.shape[1]
     ]
     return np.hstack([*parts, panel.static[origins.series]])
@@ -116,14 +116,14 @@ def covariate_terms(names: dict[str, list[str]], lags: int, horizon: int) -> lis
 
 
 @dataclass(frozen=True, eq=False)
-class Standard(Stored):
+class Standardiser(Stored):
     """Standardises columns as they were in the training windows. A missing value becomes 0."""
 
     centre: np.ndarray
     inverse: np.ndarray
 
     @classmethod
-    def of(cls, matrix: np.ndarray) -> "Standard":
+    def of(cls, matrix: np.ndarray) -> "Standardiser":
         present, matrix = ~np.isnan(matrix), np.nan_to_num(matrix)
         centre = mean_where(matrix, present, axis=0)
         spread = np.sqrt(mean_where((matrix - centre) ** 2, present, axis=0))

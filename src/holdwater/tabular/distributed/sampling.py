@@ -1,7 +1,5 @@
 """A table that is only ever seen a batch at a time: a sample of it, and which rows are which."""
 
-from holdwater.splitting.rule import Rule
-from holdwater.splitting.values import Fold
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,6 +16,8 @@ from holdwater.io.table import Table
 from holdwater.options.holdout_spec import SecondTable, parse_cut
 from holdwater.options.parsing import Options
 from holdwater.schema.levels import level_keys
+from holdwater.splitting.rule import Rule
+from holdwater.splitting.values import Fold
 from holdwater.tabular.choose_split import SplitTask
 
 SAMPLE_CELLS = 5_000_000
@@ -118,4 +118,6 @@ class StreamedSplit:
         # Each bucket gets a row on both sides of the cut, so that every batch is divided alike.
         times = np.concatenate([times, np.repeat([-np.inf, cut], BUCKETS)])
         group = np.concatenate([buckets, np.tile(np.arange(BUCKETS), 2)]) if sample.group else None
-        return Rule(len(times), time=times, group=group, gap=rule.gap).between(cut, np.inf, self.seed)
+        return Rule(len(times), time=times, group=group, gap=rule.gap).between(
+            cut, np.inf, self.seed
+        )

@@ -8,17 +8,17 @@ import numpy as np
 from holdwater.errors import HoldwaterError, did_you_mean, import_extra
 from holdwater.learners.learner import NAMES, Learner, check_parameters
 from holdwater.series.data.panel import Origins, Panel
-from holdwater.series.models import chronos, dense, lagged, naive, network, smoothing
+from holdwater.series.models import chronos, dense, ets, linear, naive, network
 from holdwater.series.models.contract import FitInput
 from holdwater.series.models.windows import MOST_COVARIATE_LAGS
 
-METHODS = {
+ALGORITHMS = {
     "naive": naive.NAIVE,
     "seasonal_naive": naive.SEASONAL_NAIVE,
-    "theta": smoothing.THETA,
-    "ets": smoothing.ETS,
+    "theta": ets.THETA,
+    "ets": ets.ETS,
     "tsb": naive.TSB,
-    "linear": lagged.LINEAR,
+    "linear": linear.LINEAR,
     "dense": dense.DENSE,
     "network": network.NETWORK,
     "chronos": chronos.CHRONOS,
@@ -30,18 +30,18 @@ FEWEST_FOR_A_NETWORK = 8
 
 def checked(learner: Learner) -> Learner:
     """Refuses a misspelt name or an impossible parameter before any work is done."""
-    if learner.algorithm in (*NAMES, "estimator") and learner.algorithm not in METHODS:
+    if learner.algorithm in (*NAMES, "estimator") and learner.algorithm not in ALGORITHMS:
         if learner.checked().features.raw:
             raise HoldwaterError("On windows an estimator gets a matrix, so leave out raw=True.")
         return learner
-    if learner.algorithm not in METHODS:
-        choices = dict.fromkeys([*METHODS, *NAMES])
+    if learner.algorithm not in ALGORITHMS:
+        choices = dict.fromkeys([*ALGORITHMS, *NAMES])
         raise HoldwaterError(
             f"No forecasting learner {learner.name!r}. {did_you_mean(learner.name, choices)}"
         )
-    check_parameters(learner, METHODS[learner.algorithm].defaults)
+    check_parameters(learner, ALGORITHMS[learner.algorithm].defaults)
     for key, given in learner.parameters.items():
-        parameter = METHODS[learner.algorithm].parameters[key]
+        parameter = ALGORITHMS[learner.algorithm].parameters[key]
         several = isinstance(parameter.default, tuple) and isinstance(given, list | tuple)
         for value in given if several else [given]:
             if not parameter.allows(value):
@@ -54,7 +54,7 @@ def checked(learner: Learner) -> Learner:
 
 
 def settings_of(learner: Learner) -> Mapping[str, Any]:
-    return {**METHODS[learner.algorithm].defaults, **learner.parameters}
+    return {**ALGORITHMS[learner.algorithm].defaults, **learner.parameters}
 
 
 def zero_shares(panel: Panel, cut: np.ndarray) -> np.ndarray:
@@ -67,7 +67,7 @@ def zero_shares(panel: Panel, cut: np.ndarray) -> np.ndarray:
 def portfolio(fit_input: FitInput) -> dict[str, Learner]:
     """Chosen by the data's shape alone. Cheap ones come first, which a time limit favours."""
     panel = fit_input.panel
-    covariates = panel.ahead.shape[1] + panel.lagged.shape[1]
+    covariates = panel.future.shape[1] + panel.past.shape[1]
     chosen = {name: Learner(name) for name in (BASELINE, "theta", "ets")}
     if panel.season > 1:
         chosen["naive"] = Learner("naive")

@@ -31,8 +31,8 @@ def adjusted(panel: Panel, origins: Origins, steps: int) -> Adjusted:
     slots, real = panel.slots(origins, -steps, 0), real_steps(origins, steps)
     values, observed = panel.filled[slots], real & ~np.isnan(panel.values[slots])
     effects = np.zeros((len(origins), steps + panel.horizon))
-    if panel.ahead.shape[1]:
-        covariates = panel.ahead[panel.slots(origins, -steps, panel.horizon)]
+    if panel.future.shape[1]:
+        covariates = panel.future[panel.slots(origins, -steps, panel.horizon)]
         effects = _effects(values, observed, covariates, panel.season)
         values = values - effects[:, :steps]
     factors, shifts = _pattern(values, real, observed, panel.season)

@@ -22,7 +22,7 @@ COVARIATE_LAGS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class OnWindows(Stored):
+class TabularForecaster(Stored):
     lags: int
     member: Member
     # What the fit tuned for itself, such as its rounds, for the next cut-off to reuse.
@@ -77,9 +77,9 @@ def _rows(
     target = panel.starts[origins.series] + origins.known + steps
     recent = panel.slots(origins, -min(lags, COVARIATE_LAGS), 0)
     parts += [panel.calendar[target], panel.static[origins.series]]
-    parts += [panel.lagged[recent].reshape(len(origins), -1)]
-    if panel.ahead.shape[1]:
-        past = panel.ahead[panel.slots(origins, -min(lags, MOST_LAGS), 0)]
+    parts += [panel.past[recent].reshape(len(origins), -1)]
+    if panel.future.shape[1]:
+        past = panel.future[panel.slots(origins, -min(lags, MOST_LAGS), 0)]
         usual = mean_where(np.nan_to_num(past), ~np.isnan(past))[:, 0]
-        parts += [panel.ahead[target], panel.ahead[target] - usual, panel.ahead[target - 1]]
+        parts += [panel.future[target], panel.future[target] - usual, panel.future[target - 1]]
     return window, np.hstack(parts)

@@ -5,21 +5,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from holdwater.series.data.panel import Origins, Panel
-from holdwater.series.models.contract import LAGS, FitInput, Method, NoWindowsError
-from holdwater.series.models.windows import Standard, complete_windows, covariate_windows
+from holdwater.series.models.contract import LAGS, FitInput, NoWindowsError, SeriesAlgorithm
+from holdwater.series.models.windows import Standardiser, complete_windows, covariate_windows
 from holdwater.stored import Stored
 
 MOST_CELLS = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Lagged(Stored):
+class Autoregression(Stored):
     """A linear map of windows, on one scale per series that is fixed at the fit."""
 
     lags: int
     # A row per series: its mean and standard deviation, or NaN if it had not begun.
     scales: np.ndarray
-    covariates: Standard
+    covariates: Standardiser
     # A row per lag from the oldest, per covariate term and for the bias; a column per step ahead.
     weights: np.ndarray
     # If it was fitted in epochs, the mean squared error of each on the standardised scale.
@@ -65,7 +65,7 @@ def _scales(panel: Panel, origins: Origins) -> np.ndarray:
     return np.column_stack([centre, np.where(spread > 0, spread, np.abs(centre) + (centre == 0))])
 
 
-def training_windows(fit_input: FitInput) -> tuple[Lagged, np.ndarray, np.ndarray]:
+def training_windows(fit_input: FitInput) -> tuple[Autoregression, np.ndarray, np.ndarray]:
     """A model that lacks only its weights, and its inputs and targets."""
     panel, lags = fit_input.panel, fit_input.settings["lags"] or fit_input.lags
     origins = complete_windows(panel, fit_input.cut, lags)
@@ -80,15 +80,18 @@ def training_windows(fit_input: FitInput) -> tuple[Lagged, np.ndarray, np.ndarra
         chosen = np.random.default_rng(fit_input.seed).choice(len(origins), most, replace=False)
         origins = origins.take(np.sort(chosen))
     scales = _scales(panel, Origins(np.arange(len(panel)), fit_input.cut))
-    covariates = Standard.of(covariate_windows(panel, origins, lags))
-    model, own = Lagged(lags, scales, covariates, np.empty(0), np.empty(0)), scales[origins.series]
+    covariates = Standardiser.of(covariate_windows(panel, origins, lags))
+    model, own = (
+        Autoregression(lags, scales, covariates, np.empty(0), np.empty(0)),
+        scales[origins.series],
+    )
     targets = (panel.truth(origins, fit_input.cut) - own[:, :1]) / own[:, 1:]
     return model, model.inputs(panel, origins, own), targets
 
 
-def _least_squares(fit_input: FitInput) -> Lagged:
+def _least_squares(fit_input: FitInput) -> Autoregression:
     model, inputs, targets = training_windows(fit_input)
     return replace(model, weights=np.linalg.lstsq(inputs, targets, rcond=1e-11)[0])
 
 
-LINEAR = Method(_least_squares, {"lags": LAGS})
+LINEAR = SeriesAlgorithm(_least_squares, {"lags": LAGS})

@@ -10,8 +10,8 @@ from itertools import product
 import numpy as np
 
 from holdwater.series.data.panel import Origins, Panel, mean_where, ratio, slope_of
-from holdwater.series.models.adjusting import adjusted
-from holdwater.series.models.contract import FitInput, Method, Parameter
+from holdwater.series.models.contract import FitInput, Parameter, SeriesAlgorithm
+from holdwater.series.models.decomposition import adjusted
 from holdwater.stored import Stored
 
 ALPHAS = (0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 1.0)
@@ -31,7 +31,7 @@ FEWEST_FOR_A_TREND = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Smoother(Stored):
+class ExponentialSmoothing(Stored):
     # A row per model: alpha, then the fields of TRENDS.
     grid: np.ndarray
 
@@ -103,12 +103,14 @@ def holt(
     return levels.astype(float), trends.astype(float), squares.astype(float)
 
 
-def _smoother(fit_input: FitInput, trends: list[tuple[float, ...]]) -> Smoother:
+def _smoother(fit_input: FitInput, trends: list[tuple[float, ...]]) -> ExponentialSmoothing:
     alphas = ALPHAS if fit_input.settings["alpha"] is None else (fit_input.settings["alpha"],)
-    return Smoother(np.array([(alpha, *trend) for alpha, trend in product(alphas, trends)], float))
+    return ExponentialSmoothing(
+        np.array([(alpha, *trend) for alpha, trend in product(alphas, trends)], float)
+    )
 
 
-def _ets(fit_input: FitInput) -> Smoother:
+def _ets(fit_input: FitInput) -> ExponentialSmoothing:
     beta, damping = fit_input.settings["beta"], fit_input.settings["damping"]
     trends = {
         (b if beta is None else beta, d if damping is None else damping, share, penalty): None
@@ -117,7 +119,7 @@ def _ets(fit_input: FitInput) -> Smoother:
     return _smoother(fit_input, list(trends))
 
 
-ETS = Method(_ets, dict.fromkeys(("alpha", "beta", "damping"), Parameter.share(None)))
-THETA = Method(
+ETS = SeriesAlgorithm(_ets, dict.fromkeys(("alpha", "beta", "damping"), Parameter.share(None)))
+THETA = SeriesAlgorithm(
     lambda fit_input: _smoother(fit_input, [THETA_TREND]), {"alpha": Parameter.share(None)}
 )
