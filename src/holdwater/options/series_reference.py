@@ -14,7 +14,12 @@ FORECASTING = (
         ),
         "id": Option("COLS", "The columns that name a series.", "detected", repeatable=True),
         "freq": Option("STEP", "The step, such as 15min, h, d, business, w or month.", "inferred"),
-        "season": Option("N[,N]", "The season's length in steps; 1 for none.", "inferred"),
+        "season": Option(
+            "N[,N]", "The season's length in steps, such as 7 or 52.18; 1 for none.", "inferred"
+        ),
+        "holidays": Option(
+            "CODE|FILE", "Holidays to learn: a country, as in DE or DE-BY, or a table of dates."
+        ),
         "fill": Option(
             "VALUE", "What an absent period means: a number, previous or missing.", "missing"
         ),
