@@ -41,21 +41,23 @@ def residuals(held: HoldoutPredictions, baseline: float) -> Residuals:
     )
 
 
-def levels_supported(spread: Conformal) -> list[float]:
-    return [level for level in LEVELS if (len(spread.ratios) + 1) * level <= len(spread.ratios)]
+def levels_supported(conformal: Conformal) -> list[float]:
+    return [
+        level for level in LEVELS if (len(conformal.ratios) + 1) * level <= len(conformal.ratios)
+    ]
 
 
 def inside(
     held: HoldoutPredictions,
     inputs: Inputs,
-    spread: Conformal,
+    conformal: Conformal,
     objective: Objective,
     levels: Sequence[float],
 ) -> np.ndarray:
     """Per row and level, whether the interval holds the actual value."""
     centre, actual = objective.working(held.predicted), objective.working(held.target)[:, None]
     return np.hstack(
-        [np.abs(actual - centre) <= spread.half_width(inputs, centre, level) for level in levels]
+        [np.abs(actual - centre) <= conformal.half_width(inputs, centre, level) for level in levels]
     )
 
 

@@ -27,9 +27,9 @@ def row_errors(
     if said is not None:
         return "wrong", (said != held.target).astype(float)
     errors = np.abs(objective.working(held.target) - objective.working(held.predicted[:, 0]))
-    if objective.loss == "relative":
+    if objective.definition.relative:
         return "relative", errors / np.abs(held.target)
-    return "log" if objective.loss == "log" else "absolute", errors
+    return "log" if objective.definition.log_target else "absolute", errors
 
 
 def locate_errors(

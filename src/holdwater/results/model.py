@@ -108,8 +108,8 @@ class Model(ModelResult[FitSummary]):
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         classes = None if self.classes_ is None else self.classes_.tolist()
-        target = self.fitted.target
-        positive = classes[target.positive] if classes and target.task == "binary" else None
+        binary = self.fitted.stack.objective.is_binary
+        positive = classes[self.fitted.target.positive] if classes and binary else None
         return super().to_dict() | {"classes": classes, "positive": positive}
 
     @takes(PREDICTING)
@@ -138,7 +138,7 @@ class Model(ModelResult[FitSummary]):
         sheet: str | int | None = None,
     ) -> np.ndarray:
         """A column of probabilities per class, in the order of `classes_`."""
-        if not self.fitted.target.classes:
+        if not self.fitted.stack.objective.is_classification:
             raise HoldwaterError("A regression has no probabilities. Use predict_interval.")
         return self.fitted.target.by_class(self._outputs(rows, candidate, _reading(locals())))
 

@@ -117,7 +117,7 @@ def _unused(name: str, taken: list[str]) -> str:
 
 
 def gains_table(fitted: Fitted, rows: Any, k: Any, read: ReadOptions) -> pl.DataFrame:
-    if fitted.target.classes != 2:
+    if not fitted.stack.objective.is_binary:
         raise HoldwaterError(
             "Gains rank rows by the chance of one of two classes, but this task is "
             f"{fitted.target.task}."
