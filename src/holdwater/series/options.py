@@ -19,6 +19,7 @@ from holdwater.limits import MOST_HORIZON
 from holdwater.options.holdout_spec import Boundary, SecondTable, parse_cut
 from holdwater.options.parsing import READ_OPTIONS, RUN_OPTIONS, Options, names, share, whole
 from holdwater.schema.dates import local_times
+from holdwater.schema.schema import parse_value
 from holdwater.series.backtest.origins import FromStep
 from holdwater.series.data.layout import SeriesLayout
 from holdwater.series.data.reading import History, Roles, learn_history
@@ -179,7 +180,7 @@ def cut_of(option: str, value: Any, layout: SeriesLayout) -> float | FromStep | 
         if cut.column is None or isinstance(number, str):
             raise HoldwaterError(f"The times are numbers, so write {option}='{layout.time}>=N'.")
         return FromStep(math.ceil(np.clip((number - grid.origin) / grid.tick - 1e-6, -1e17, 1e17)))
-    layout.schema[layout.time].parse_value(cut.value)
+    parse_value(layout.schema[layout.time], cut.value)
     typed = layout.schema.select([layout.time]).apply(read_table({layout.time: [cut.value]})).frame
     instant, wall = (
         each.to_physical().to_numpy()

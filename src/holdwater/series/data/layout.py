@@ -182,7 +182,8 @@ def make_panel(placed: Placed, layout: SeriesLayout) -> tuple[Panel, list[str]]:
     if layout.grid.dated:
         times = placed.rows.times
         shifts = carried_forward(laid_out((times.wall - times.instants).astype(float)))
-        panel = replace(panel, calendar=layout.grid.phases(_wall_times(panel, layout, shifts)))
+        wall = _wall_times(panel, layout, shifts).astype(np.int64)
+        panel = replace(panel, calendar=layout.grid.phases(wall), wall=wall)
     return panel, notes
 
 

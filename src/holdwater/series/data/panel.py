@@ -40,6 +40,8 @@ class Panel:
     # Each series' number in the data that the model was fitted on, or -1 for a new one.
     seen: np.ndarray
     seasons: tuple[int, ...] = (1,)
+    # Each slot's local time in microseconds since 1970, or None on a numeric clock.
+    wall: np.ndarray | None = None
     once: Memo = field(default_factory=Memo, init=False)
 
     def __len__(self) -> int:
