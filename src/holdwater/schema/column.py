@@ -20,6 +20,8 @@ class Column(Stored):
 
     decimal: str = "."
     unit: str = ""  # such as '$', '%' or 'kg'
+    censored: int = 0  # how many cells gave only a bound, such as <0.3
+    clock: str = ""  # of durations and times of day, in seconds: whether 1:30 is 'h:mm' or 'm:ss'
 
     day_first: bool | None = None  # None if the training dates never raised the question
     date_separator: str = ""  # dates written with another one need not share that order
