@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from holdwater.io.missing_marks import BLANK_VALUES
-from holdwater.io.table import as_text as as_text
 from holdwater.schema.column import Column
 
 # Below this many rows, a call into polars costs more than the work that it does.

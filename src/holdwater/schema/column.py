@@ -1,7 +1,6 @@
 """A column's type, and what it remembers of how the training table wrote it."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Literal, get_args
 
 from holdwater.errors import HoldwaterError
@@ -44,16 +43,3 @@ class Column(Stored):
             and len(self.no_yes) in (0, 2)
         ):
             raise HoldwaterError(f"The description of column {self.name!r} is not valid.")
-
-    def parse_value(self, value: object) -> float | str | datetime:
-        """One value from an option, such as test="2012-01-01", as this column would hold it."""
-        from holdwater.io.reading import read_table
-        from holdwater.schema.schema import Schema
-
-        typed = Schema((self,)).apply(read_table({self.name: [value]})).frame.to_series()[0]
-        if typed is None:
-            example = " such as '2012-01-31'" if self.kind == "date" else ""
-            raise HoldwaterError(
-                f"{value!r} is not a value of {self.name!r}. Give a {self.kind}{example}."
-            )
-        return typed
