@@ -29,6 +29,10 @@ class Stored:
             value.__post_init__()
         return value
 
+    def anonymised(self) -> Self:
+        """What a model file holds of it. Override it to leave out any single row's values."""
+        return self
+
     def __getstate__(self) -> dict[str, Any]:
         """Pickling leaves out cached properties, as a model file does."""
         return {each.name: getattr(self, each.name) for each in fields(self)}  # type: ignore[arg-type]

@@ -6,8 +6,9 @@ import polars as pl
 import pytest
 
 from holdwater.errors import HoldwaterError
+from holdwater.io.outputs import atomic_path, check_output
 from holdwater.io.reading import read_table
-from holdwater.io.writing import atomic_path, check_output, write_batches, write_table
+from holdwater.io.writing import write_batches, write_table
 from holdwater.schema.schema import infer_schema
 
 SUFFIXES = ["csv", "tsv", "csv.gz", "parquet", "xlsx", "jsonl"]

@@ -55,5 +55,5 @@ def fit(
     `data` is a path, a pandas or polars frame, an array, a dict of columns or a list of rows.
     """
     given = given_options(locals())
-    check_outputs(given, data, recipe)
+    check_outputs(given, data, recipe, model="out")
     return delivered(fit_table(data, Call.of("fit", given)), given)

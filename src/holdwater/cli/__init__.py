@@ -1,17 +1,21 @@
 """The `holdwater` command. Each subcommand parses its options and prints a result."""
 
+import io
 import logging
 import os
 import signal
 import sys
 import threading
 from collections.abc import Sequence
+from typing import Any, TextIO
 
 import click
 
 from holdwater import __version__
 from holdwater.cli import audit, compare, evaluate, fit, forecast, predict, refit, show, split
 from holdwater.errors import HoldwaterError
+from holdwater.io.outputs import STANDARD_STREAM, failed_writes_explained
+from holdwater.io.termination import unwinding_on_sigterm
 from holdwater.messages import printable
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -34,7 +38,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
     findings = logging.getLogger("holdwater.findings")
     findings.disabled = True
     try:
-        return holdwater.main(arguments, "holdwater", standalone_mode=False) or 0
+        with unwinding_on_sigterm():
+            return holdwater.main(arguments, "holdwater", standalone_mode=False) or 0
     except click.ClickException as error:
         error.show()
         return BAD_INPUT
@@ -69,8 +74,35 @@ def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
         threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
 
 
+class CheckedOutput(io.FileIO):
+    """Standard output, whose failure is a plain error, raised once."""
+
+    failed = False
+
+    def write(self, data: Any) -> int:
+        if self.failed:
+            return len(data)
+        with failed_writes_explained(STANDARD_STREAM):
+            try:
+                return super().write(data)
+            except OSError:
+                self.failed = True
+                raise
+
+
+def _checked_stdout() -> TextIO:
+    """Always buffered, since Python's unbuffered text drops what a write leaves over."""
+    encoding = sys.stdout.encoding if "PYTHONIOENCODING" in os.environ else "utf-8"
+    raw = CheckedOutput(sys.stdout.fileno(), "w", closefd=False)
+    return io.TextIOWrapper(io.BufferedWriter(raw), encoding, "backslashreplace")
+
+
 def main() -> None:
     sys.unraisablehook = _repeat_lost_interrupt
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.isatty():
+        sys.stdout.reconfigure(errors="backslashreplace")
+    elif sys.stdout is not None:
+        sys.stdout = _checked_stdout()
     status = run()
     if status == INTERRUPTED:
         # A normal exit would wait for jobs inside compiled code.

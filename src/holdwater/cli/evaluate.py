@@ -16,7 +16,7 @@ def command(
     model: str, data: str, trusted: tuple[str, ...], as_json: bool, strict: bool, **options: Any
 ) -> int:
     """Score a saved model on new labelled rows, and check for drift."""
-    from holdwater.io.writing import check_output
+    from holdwater.io.outputs import check_output
 
     check_output(options["report"], model)
     result = load_table_model(model, trusted).evaluate(data, **shared.given(options))

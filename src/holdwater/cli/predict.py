@@ -15,7 +15,7 @@ from holdwater.options.reference import PREDICTING
 @shared.together(shared.trusted, shared.reading, shared.as_json)
 def command(model: str, data: str, trusted: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Predict new rows with a saved model."""
-    from holdwater.io.writing import check_output
+    from holdwater.io.outputs import check_output
 
     check_output(options["out"], model)
     loaded, given = load_table_model(model, trusted), shared.given(options)

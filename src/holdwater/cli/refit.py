@@ -18,7 +18,7 @@ def command(
     model: str, data: str, trusted: tuple[str, ...], as_json: bool, strict: bool, **options: Any
 ) -> int:
     """Train a saved model's recipe on new data, with no search."""
-    from holdwater.io.writing import check_output
+    from holdwater.io.outputs import check_output
 
     for key in ("out", "report"):
         check_output(options[key], model)

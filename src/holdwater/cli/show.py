@@ -13,7 +13,7 @@ def command(
 ) -> int:
     """Print a saved model's summary, or write its report."""
     from holdwater.api.load import load
-    from holdwater.io.writing import check_output
+    from holdwater.io.outputs import check_output
 
     check_output(report, model)
     loaded = load(model, trusted)

@@ -6,8 +6,9 @@ from typing import Any
 
 from holdwater.engine.fingerprint import fingerprint, versions
 from holdwater.errors import HoldwaterError
-from holdwater.io.writing import atomic_path
-from holdwater.persistence.archive import read_archive, write_archive
+from holdwater.io.outputs import atomic_path, check_output
+from holdwater.persistence.archive import Packer, read_archive, write_archive
+from holdwater.persistence.estimators import load_own_estimators
 
 
 class Cache:
@@ -19,6 +20,7 @@ class Cache:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise HoldwaterError(f"Cannot use {str(folder)!r} as the cache: {error}") from error
+        check_output(folder / "first.job")
 
     def path(self, key: Any) -> Path:
         """`key` holds everything that the job depends on."""
@@ -27,7 +29,7 @@ class Cache:
     def get(self, path: Path) -> Any:
         # An entry that is absent or damaged in any way is simply computed again.
         with suppress(Exception):
-            name, outcome = read_archive(path, lambda _: None, _own_estimator)
+            name, outcome = read_archive(path, lambda _: None, load_own_estimators)
             return outcome if name == path.name else None
         return None
 
@@ -36,11 +38,4 @@ class Cache:
             return
         # An estimator that cannot be saved, or a full disk, costs the entry and not the run.
         with suppress(HoldwaterError), atomic_path(path) as temporary:
-            write_archive((path.name, outcome), temporary, "holdwater-job")
-
-
-def _own_estimator(data: bytes) -> Any:
-    """The cache is the user's own folder, written from estimators that they passed."""
-    import skops.io
-
-    return skops.io.loads(data, trusted=skops.io.get_untrusted_types(data=data))
+            write_archive((path.name, outcome), temporary, "holdwater-job", Packer())

@@ -4,8 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
+from holdwater.engine.threads import one_blas_thread
 from holdwater.errors import HoldwaterError, import_extra
 
 CONNECT_SECONDS = 10
@@ -75,6 +74,5 @@ class Parcel:
 def _call(function: Callable[[Any, Any], Any], shared: Any, item: Parcel) -> Any:
     import scipy.linalg  # noqa: F401  Loads SciPy's own BLAS, so that the limit reaches it.
 
-    # As in a local run, since sums depend on how many threads share them.
-    threadpool_limits(1, "blas")
-    return function(shared, item.value)
+    with one_blas_thread():
+        return function(shared, item.value)

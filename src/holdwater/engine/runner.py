@@ -10,12 +10,11 @@ from pathlib import Path
 from threading import Event
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
-
 from holdwater.engine.cache import Cache
 from holdwater.engine.cluster import Cluster
 from holdwater.engine.fingerprint import fingerprint
 from holdwater.engine.job import Job, Outcome, run_job
+from holdwater.engine.threads import all_cores, one_blas_thread
 from holdwater.features.training import Training
 from holdwater.io.memory import return_freed_memory
 from holdwater.learners.contract import Clock
@@ -24,10 +23,6 @@ T = TypeVar("T")
 LARGE_CELLS = 1_000_000
 # Called with what is being done, and how many of how many jobs have finished.
 Progress = Callable[[str, int, int], None]
-
-
-def all_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)
@@ -140,7 +135,7 @@ def start_runner(
     import scipy.linalg  # noqa: F401  Loads SciPy's own BLAS, so that the limit reaches it.
 
     with ExitStack() as cleanup:
-        cleanup.enter_context(threadpool_limits(1, "blas"))
+        cleanup.enter_context(one_blas_thread())
         cluster = None if dask is None else Cluster(dask)
         if cluster:
             cleanup.callback(cluster.close)

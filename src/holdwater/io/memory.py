@@ -3,14 +3,12 @@
 import ctypes
 import os
 import sys
-from contextlib import suppress
-from pathlib import Path
 
 from holdwater.errors import HoldwaterError
+from holdwater.io.cgroups import memory_limit
 
 # A cell as written takes 16 bytes and its typed twin 8.
 _BYTES_PER_CELL = 24
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def machine_memory() -> float:
@@ -19,11 +17,8 @@ def machine_memory() -> float:
         return float("inf")
     import resource
 
-    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), memory_limit()]
     limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
-    for path in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text(encoding="ascii")))
     return min(limit for limit in limits if limit > 0)
 
 

@@ -1,9 +1,6 @@
 """Writing tables: by extension, atomically, and with no cell that a spreadsheet would run."""
 
 import gzip
-import os
-import secrets
-import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -16,76 +13,15 @@ import polars as pl
 
 from holdwater.errors import HoldwaterError
 from holdwater.io.csv_escaping import guard
+from holdwater.io.outputs import STANDARD_STREAM, StrPath, atomic_path, failed_writes_explained
 from holdwater.io.table import as_text
 
-StrPath = str | os.PathLike[str]
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_LENGTH = 1_048_575, 16_384, 32_767
-
-
-def check_output(path: StrPath | None, *inputs: object) -> None:
-    """Refuse, before any work is done, an output that cannot be written or is an input."""
-    if path is None or path == "-":
-        return
-    out = Path(path).expanduser()
-    try:
-        if out.is_dir():
-            raise HoldwaterError(f"{str(path)!r} is a folder. Give the name of a file to write.")
-        if not out.absolute().parent.is_dir():
-            raise HoldwaterError(f"There is no folder {str(out.parent)!r}. Create it first.")
-        if not os.access(out if out.exists() else out.absolute().parent, os.W_OK):
-            raise HoldwaterError(f"Cannot write {str(path)!r}: permission denied.")
-        for source in inputs:
-            if isinstance(source, str | os.PathLike) and _would_change(
-                out, Path(source).expanduser()
-            ):
-                raise HoldwaterError(
-                    f"Writing {str(path)!r} would change the input {str(source)!r}. "
-                    "Give the output another name."
-                )
-    except OSError as error:
-        raise _cannot_write(path, error) from error
-
-
-def _would_change(out: Path, source: Path) -> bool:
-    if source.is_dir():  # a new part would join a folder's table
-        return out.suffix.lower() == ".parquet" and source.resolve() in out.resolve().parents
-    if out.exists() and source.exists():
-        return out.samefile(source)
-    return out.resolve() == source.resolve()
-
-
-def _cannot_write(path: StrPath, error: OSError) -> HoldwaterError:
-    return HoldwaterError(
-        f"Cannot write {str(path)!r}: {error.strerror or error}. "
-        "Check its folder and the free space, and close it if another program has it open."
-    )
-
-
-@contextmanager
-def atomic_path(path: StrPath) -> Iterator[Path]:
-    """A temporary path to write, which replaces `path` only if the block succeeds."""
-    try:
-        target = Path(path).expanduser()
-        if target.exists() and not target.is_file() and not target.is_dir():
-            yield target  # a device or a pipe is written, never replaced
-            return
-        target = target.resolve()
-        temporary = target.parent / f".{secrets.token_hex(6)}.part{target.suffix[:20]}"
-        try:
-            temporary.touch(exist_ok=False)
-            if target.is_file():
-                shutil.copymode(target, temporary)
-            yield temporary
-            temporary.replace(target)
-        finally:
-            temporary.unlink(missing_ok=True)
-    except OSError as error:
-        raise _cannot_write(path, error) from error
 
 
 def check_table_format(path: StrPath | None) -> None:
     """Refuse, before any work is done, an extension that no table can be written to."""
-    if path is not None and path != "-":
+    if path is not None and path != STANDARD_STREAM:
         _writer(path)
 
 
@@ -95,7 +31,7 @@ def write_table(frame: pl.DataFrame, path: StrPath | None) -> None:
 
 def write_batches(frames: Iterable[pl.DataFrame], path: StrPath | None) -> None:
     """Write frames that share their columns as one table. No path means CSV on stdout."""
-    if path is None or path == "-":
+    if path is None or path == STANDARD_STREAM:
         _write_delimited(frames, _to_stdout, ",")
         return
     write = _writer(path)
@@ -114,12 +50,16 @@ def _writer(path: StrPath) -> Callable[[Iterator[pl.DataFrame], Path], None]:
 
 
 def _to_stdout(data: bytes) -> None:
-    if hasattr(sys.stdout, "buffer"):
-        sys.stdout.flush()
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
-    else:
+    if not hasattr(sys.stdout, "buffer"):
         sys.stdout.write(data.decode())
+        return
+    with failed_writes_explained(STANDARD_STREAM):
+        sys.stdout.flush()
+        # An unbuffered stream may take only a part, and says so by its count alone.
+        rest = memoryview(data)
+        while rest:
+            rest = rest[sys.stdout.buffer.write(rest) :]
+        sys.stdout.buffer.flush()
 
 
 def _flat(cells: pl.Series) -> pl.Series:
@@ -169,21 +109,34 @@ def _delimited_writer(
 def _write_json_lines(frames: Iterator[pl.DataFrame], path: Path) -> None:
     with path.open("wb") as file:
         for frame in frames:
-            frame.write_ndjson(file)
+            file.write(frame.write_ndjson().encode())
+
+
+@contextmanager
+def _as_os_error(kind: type[Exception]) -> Iterator[None]:
+    """For libraries that report a failed write with an exception of their own."""
+    try:
+        yield
+    except kind as error:
+        raise OSError(str(error).partition("\n")[0]) from error
 
 
 def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
     first, second = next(frames, pl.DataFrame()), next(frames, None)
     if second is None:
-        first.write_parquet(path)
+        with _as_os_error(pl.exceptions.PolarsError):
+            first.write_parquet(path)
         return
     # Polars cannot append to a Parquet file, but it streams from many into one.
     with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
         parts: list[Path] = []
         for frame in chain([first, second], frames):
             parts.append(Path(folder) / f"{len(parts)}.parquet")
-            frame.cast(first.schema).write_parquet(parts[-1], compression="lz4", statistics=False)
-        pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(path)
+            alike = frame.cast(first.schema)
+            with _as_os_error(pl.exceptions.PolarsError):
+                alike.write_parquet(parts[-1], compression="lz4", statistics=False)
+        with _as_os_error(pl.exceptions.PolarsError):
+            pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(path)
 
 
 def _write_workbook(frames: Iterator[pl.DataFrame], path: Path) -> None:
@@ -199,7 +152,12 @@ def _write_workbook(frames: Iterator[pl.DataFrame], path: Path) -> None:
             )
     columns = [_for_sheet(cells) for cells in (pl.concat(held) if held else pl.DataFrame())]
     options = {"constant_memory": True, "remove_timezone": True}
-    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
+    with (
+        _as_os_error(xlsxwriter.exceptions.FileCreateError),
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+        path.open("wb") as file,
+        xlsxwriter.Workbook(file, {**options, "tmpdir": scratch}) as book,
+    ):
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
         writers = []

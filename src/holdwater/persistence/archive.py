@@ -3,7 +3,7 @@
 import hashlib
 import json
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from holdwater.errors import HoldwaterError
 from holdwater.limits import MOST_MODEL_BYTES, MOST_MODEL_ENTRIES, most_unpacked_bytes
+from holdwater.persistence.estimators import dump_estimator
 from holdwater.persistence.tags import class_of, tag_of
 from holdwater.stored import Foreign, Stored
 
@@ -22,9 +23,13 @@ ALIGNMENT = 16
 
 
 class Packer:
-    """Turns a value into a JSON table of its objects and one run of bytes."""
+    """Turns a value into a JSON table of its objects and one run of bytes.
 
-    def __init__(self) -> None:
+    A file `for_sharing` holds values as they are once anonymised, and is known to load.
+    """
+
+    def __init__(self, for_sharing: bool = False) -> None:
+        self.for_sharing = for_sharing
         self.objects: list[Any] = []
         self.blocks = bytearray()
         # Keeping each value alive stops another from taking its id.
@@ -50,14 +55,10 @@ class Packer:
         if isinstance(value, bytes):
             return {"bytes": self._add(value)}
         if isinstance(value, Foreign):
-            import skops.io
-
-            try:
-                return {"skops": self._add(skops.io.dumps(value.value))}
-            except Exception as error:
-                raise HoldwaterError(f"{value.name} cannot be saved: {error}") from error
+            return {"skops": self._add(dump_estimator(value, verify=self.for_sharing))}
         if not isinstance(value, Stored):
             raise HoldwaterError(f"A model file cannot hold a {type(value).__name__}.")
+        value = value.anonymised() if self.for_sharing else value
         state = {key: self.pack(item) for key, item in value.__getstate__().items()}
         return {"class": tag_of(type(value)), "fields": state}
 
@@ -67,8 +68,7 @@ class Packer:
         return [len(self.blocks) - len(data), len(self.blocks)]
 
 
-def write_archive(value: Any, path: Path, kind: str) -> None:
-    packer = Packer()
+def write_archive(value: Any, path: Path, kind: str, packer: Packer) -> None:
     root = packer.pack(value)
     values = json.dumps({"objects": packer.objects, "root": root}, separators=(",", ":")).encode()
     if len(values) > MOST_JSON_BYTES or len(values) + len(packer.blocks) > MOST_MODEL_BYTES:
@@ -87,9 +87,11 @@ def _digest(values: bytes, blocks: bytes | bytearray) -> str:
 
 
 def read_archive(
-    path: Path, accept: Callable[[dict[str, Any]], None], foreign: Callable[[bytes], Any]
+    path: Path,
+    accept: Callable[[dict[str, Any]], None],
+    foreign: Callable[[list[bytes]], list[Any]],
 ) -> Any:
-    """`accept` may refuse the manifest, and `foreign` loads a user's estimator."""
+    """`accept` may refuse the manifest, and `foreign` loads all of the user's estimators."""
     with zipfile.ZipFile(path) as archive:
         entries = archive.infolist()
         texts = sum(entry.file_size for entry in entries if entry.filename != BLOCKS)
@@ -108,10 +110,12 @@ def read_archive(
     if manifest["sha256"] != _digest(values, blocks):
         raise ValueError("its checksum does not match")
     table = json.loads(values)
+    dumped = [blocks[slice(*each["skops"])] for each in table["objects"] if "skops" in each]
+    estimators = iter(foreign(dumped) if dumped else ())
     objects: list[Any] = []
     for described in table["objects"]:
         objects.append(
-            _rebuild(described, objects, memoryview(blocks), foreign, manifest["version"])
+            _rebuild(described, objects, memoryview(blocks), estimators, manifest["version"])
         )
     return _unpack(table["root"], objects)
 
@@ -130,7 +134,7 @@ def _rebuild(
     described: dict[str, Any],
     objects: list[Any],
     blocks: memoryview,
-    foreign: Callable[[bytes], Any],
+    estimators: Iterator[Any],
     version: int,
 ) -> Any:
     if "array" in described:
@@ -139,6 +143,6 @@ def _rebuild(
     if "bytes" in described:
         return bytes(blocks[slice(*described["bytes"])])
     if "skops" in described:
-        return Foreign(foreign(bytes(blocks[slice(*described["skops"])])))
+        return Foreign(next(estimators))
     stored = {name: _unpack(packed, objects) for name, packed in described["fields"].items()}
     return class_of(described["class"]).restored(stored, version)

@@ -1,4 +1,4 @@
-"""Loading users' estimators, of the types that we or the caller have vetted."""
+"""Saving users' estimators, and loading those of the types that we or the caller have vetted."""
 
 import gc
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ import numpy as np
 
 from holdwater.errors import HoldwaterError
 from holdwater.persistence.tree_nodes import LEAF, check_nodes
+from holdwater.stored import Foreign
 
 TREE = "sklearn.tree._tree.Tree"
 HISTOGRAM_TREE = "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"
@@ -29,20 +30,44 @@ VETTED = frozenset(
 )
 
 
-def load_estimator(data: bytes, trusted: Sequence[Any]) -> Any:
+def dump_estimator(estimator: Foreign, verify: bool) -> bytes:
+    import skops.io
+
+    try:
+        data = skops.io.dumps(estimator.value)
+        if verify:
+            load_own_estimators([data])
+    except Exception as error:
+        raise HoldwaterError(
+            f"{estimator.name} cannot be saved so that it loads again ({error}). A model file "
+            "holds the names of functions and classes, not their code: define yours at the top "
+            "level of a module, and not as a lambda."
+        ) from error
+    return data
+
+
+def load_own_estimators(dumped: list[bytes]) -> list[Any]:
+    """With no vetting: only for what was written from the estimators that this user passed."""
+    import skops.io
+
+    return [skops.io.loads(data, skops.io.get_untrusted_types(data=data)) for data in dumped]
+
+
+def load_estimators(dumped: list[bytes], trusted: Sequence[Any]) -> list[Any]:
     import skops.io
 
     given = [trusted] if isinstance(trusted, str) else trusted
-    allowed = VETTED | {kind if isinstance(kind, str) else _full_name(kind) for kind in given}
-    needed = skops.io.get_untrusted_types(data=data)
-    if unvetted := sorted(set(needed) - allowed):
+    named = {kind if isinstance(kind, str) else _full_name(kind) for kind in given}
+    needed = {kind for data in dumped for kind in skops.io.get_untrusted_types(data=data)}
+    if needed - VETTED - named:
         raise HoldwaterError(
             "This model holds types that Holdwater has not vetted, and loading them could run "
-            f"code. If you trust its source, pass trusted={unvetted!r} (--trusted NAME for each)."
+            f"code. If you trust its source, pass trusted={sorted(needed - VETTED)!r} "
+            "(--trusted NAME for each)."
         )
-    estimator = skops.io.loads(data, trusted=needed)
-    _check_trees(estimator)
-    return estimator
+    estimators = [skops.io.loads(data, trusted=list(needed)) for data in dumped]
+    _check_trees(estimators)
+    return estimators
 
 
 def _full_name(kind: Any) -> str:

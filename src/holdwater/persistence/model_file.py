@@ -7,17 +7,24 @@ from pathlib import Path
 from typing import Any
 
 from holdwater.errors import HoldwaterError
-from holdwater.io.writing import atomic_path
-from holdwater.persistence.archive import VERSION, read_archive, write_archive
-from holdwater.persistence.estimators import load_estimator
+from holdwater.io.outputs import MODEL, atomic_path, check_output
+from holdwater.persistence.archive import VERSION, Packer, read_archive, write_archive
+from holdwater.persistence.estimators import load_estimators
 from holdwater.stored import Stored
 
 FORMAT = "holdwater-model"
 
 
 def save(value: Stored, path: str | PathLike[str]) -> None:
+    check_output(path)
+    MODEL.check_replaces_its_like(path)
     with atomic_path(Path(path)) as temporary:
-        write_archive(value, temporary, FORMAT)
+        write_archive(value, temporary, FORMAT, Packer(for_sharing=True))
+
+
+def check_storable(value: Any) -> None:
+    """Refuse what could not be written, or not be read again."""
+    Packer(for_sharing=True).pack(value)
 
 
 def load(path: str | PathLike[str], trusted: Sequence[Any] = ()) -> Any:
@@ -35,7 +42,7 @@ def load(path: str | PathLike[str], trusted: Sequence[Any] = ()) -> Any:
     if not file.is_file():
         raise HoldwaterError(f"No model file {str(file)!r}.")
     try:
-        return read_archive(file, accept, partial(load_estimator, trusted=trusted))
+        return read_archive(file, accept, partial(load_estimators, trusted=trusted))
     except HoldwaterError:
         raise
     except Exception as error:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from holdwater.errors import HoldwaterError
-from holdwater.io.writing import atomic_path
+from holdwater.io.outputs import atomic_path
 from holdwater.messages import printable
 from holdwater.series.summary import Drawn, ForecastSummary
 

@@ -6,7 +6,7 @@ from os import PathLike
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from holdwater.io.writing import atomic_path
+from holdwater.io.outputs import atomic_path
 from holdwater.messages import printable
 from holdwater.report.html.blocks import Page
 

@@ -8,9 +8,9 @@ import polars as pl
 
 from holdwater.errors import HoldwaterError
 from holdwater.findings import Finding
-from holdwater.io.writing import check_output
 from holdwater.options.signatures import StrPath
 from holdwater.report.text import plain
+from holdwater.results.outputs import check_outputs
 from holdwater.summary import ModelSummary, Score, Summary
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ class Result(Generic[S]):
         """Write the report to `path`, as one HTML file that needs nothing else."""
         from holdwater.report.page import write_page
 
-        check_output(path)
+        check_outputs({"report": path})
         write_page(self._page(), path)
 
     def _page(self) -> "Page":
@@ -105,5 +105,6 @@ class ModelResult(Result[M]):
     @property
     def leaderboard(self) -> pl.DataFrame:
         """Each candidate's layer, scores, weight in the blend and seconds, the best first."""
-        entries = pl.DataFrame(plain(self._summary.leaderboard), infer_schema_length=None)
-        return entries.select("candidate", "layer", "train", "validation", "weight", "seconds")
+        shown = ("candidate", "layer", "train", "validation", "weight", "seconds")
+        entries = plain(self._summary.leaderboard)
+        return pl.DataFrame({name: [entry[name] for entry in entries] for name in shown})

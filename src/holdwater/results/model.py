@@ -259,7 +259,7 @@ class Model(ModelResult[FitSummary]):
         given = given_options(locals())
         from holdwater.tabular.refit import refit
 
-        check_outputs(given, data, recipe)
+        check_outputs(given, data, recipe, model="out")
         return delivered(refit(self.fitted, data, given), given)
 
     @takes(EVALUATING)

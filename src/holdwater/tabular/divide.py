@@ -1,7 +1,9 @@
 """One run of `split`: the train, valid and test rows, as `fit` would choose them."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,8 +12,9 @@ import numpy as np
 import polars as pl
 
 from holdwater.errors import HoldwaterError
+from holdwater.io.outputs import atomic_path, check_output, failed_writes_explained
 from holdwater.io.table import Table
-from holdwater.io.writing import check_output, write_table
+from holdwater.io.writing import write_table
 from holdwater.messages import tell
 from holdwater.options.holdout_spec import SecondTable, parse_cut
 from holdwater.options.reference import USUAL_VALID
@@ -21,6 +24,8 @@ from holdwater.summary import SplitSummary
 from holdwater.tabular.choose_split import choose_split
 from holdwater.tabular.describe_split import describe_split
 from holdwater.tabular.task import load_task, main_table
+
+SETS = ("train", "valid", "test", "unused")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +42,8 @@ def divide(data: Any, given: Mapping[str, Any]) -> Parts:
     options = call.options
     if any(isinstance(parse_cut(name, given.get(name)), SecondTable) for name in ("test", "valid")):
         raise HoldwaterError("split divides one table. To check two, use audit with test.")
+    if given.get("out"):
+        _prepare_folder(Path(given["out"]), data)
     with call.running() as runner:
         table, target = main_table(data, options)
         task = load_task(table, target, options)
@@ -51,25 +58,26 @@ def divide(data: Any, given: Mapping[str, Any]) -> Parts:
     )
     parts = Parts(table, task.schema, sets, replace(describe_split(split_task), rows=counts))
     if given.get("out"):
-        _write(parts, Path(given["out"]), data)
+        _write(parts, Path(given["out"]))
     return parts
 
 
-def _write(parts: Parts, folder: Path, source: Any) -> None:
-    suffix = ".parquet" if parts.table.name.lower().endswith(".parquet") else ".csv"
-    try:
+def _prepare_folder(folder: Path, source: Any) -> None:
+    with failed_writes_explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise HoldwaterError(
-            f"Cannot make the folder {str(folder)!r}: {error.strerror}."
-        ) from error
-    paths = {name: folder / f"{name}{suffix}" for name in parts.sets}
-    for path in paths.values():
-        check_output(path, source)
-    for name, rows in parts.sets.items():
-        # An empty set is written too if it would otherwise leave an earlier run's rows behind.
-        if len(rows) or paths[name].exists():
-            write_table(parts.table.frame[rows], paths[name])
+    for name, suffix in product(SETS, (".csv", ".parquet")):
+        check_output(folder / f"{name}{suffix}", source)
+
+
+def _write(parts: Parts, folder: Path) -> None:
+    """No file is replaced until all are written, so two runs' sets are never left side by side."""
+    suffix = ".parquet" if parts.table.name.lower().endswith(".parquet") else ".csv"
+    with ExitStack() as finish:
+        for name, rows in parts.sets.items():
+            path = folder / f"{name}{suffix}"
+            # An empty set is written too if it would otherwise leave an earlier run's rows behind.
+            if len(rows) or path.exists():
+                write_table(parts.table.frame[rows], finish.enter_context(atomic_path(path)))
 
 
 def frames(parts: Parts, data: Any) -> tuple[pl.DataFrame, ...]:

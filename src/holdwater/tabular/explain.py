@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from holdwater.checks.split.shared_rows import row_hashes
-from holdwater.engine.runner import Runner, all_cores
+from holdwater.engine.runner import Runner
+from holdwater.engine.threads import all_cores, one_blas_thread
 from holdwater.errors import HoldwaterError, counted
 from holdwater.explain.contributions import contributions
 from holdwater.explain.details import Estimate
@@ -21,7 +22,7 @@ from holdwater.scoring.metrics import Scorer
 from holdwater.tabular.diagnostics import class_labels, predictor
 from holdwater.tabular.evaluate import essentials, scored_of
 from holdwater.tabular.fitted import Fitted
-from holdwater.tabular.predict import one_blas_thread, predicted_batches
+from holdwater.tabular.predict import predicted_batches
 
 MOST_EXPLAINED_ROWS = 10_000
 
