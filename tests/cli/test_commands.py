@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -127,10 +128,11 @@ main()
 
 @pytest.mark.parametrize("moment", ["while_a_member_is_open", "in_a_finaliser"])
 def test_ctrl_c_at_an_awkward_moment_stops_cleanly(moment, tmp_path):
-    (tmp_path / "m.hw").write_text("old")
+    old = (Path(__file__).parents[1] / "persistence/released/format-1-formula.hw").read_bytes()
+    (tmp_path / "m.hw").write_bytes(old)
     command = [sys.executable, "-c", INTERRUPTED_SAVE.format(moment), *FIT, "--out", "m.hw"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr.split()[-1]) == (130, "Stopped.")
     assert "Traceback" not in done.stderr
-    assert (tmp_path / "m.hw").read_text() == "old"
+    assert (tmp_path / "m.hw").read_bytes() == old
     assert {path.name for path in tmp_path.iterdir()} == {"t.csv", "m.hw"}

@@ -1,4 +1,6 @@
+import ast
 import json
+import re
 import subprocess
 import sys
 import zipfile
@@ -102,11 +104,12 @@ def test_a_failed_save_leaves_the_old_file_whole(saved, tmp_path, monkeypatch, f
     def fail(*_, **__):
         raise failure
 
-    (tmp_path / "m.hw").write_bytes(b"old")
+    old = saved[1].read_bytes()[:100]
+    (tmp_path / "m.hw").write_bytes(old)
     monkeypatch.setattr(zipfile.ZipFile, "writestr", fail)
     with pytest.raises(raised):
         saved[0].save(tmp_path / "m.hw")
-    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"m.hw": b"old"}
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"m.hw": old}
 
 
 def test_common_estimators_save_and_load_without_being_named(tmp_path):
@@ -142,6 +145,18 @@ def test_an_unvetted_type_needs_trust(tmp_path):
     assert hw.load(tmp_path / "m.hw", trusted=[Homemade]).predict(table(1)) == model.predict(
         table(1)
     )
+
+
+class OtherHomemade(Homemade):
+    pass
+
+
+def test_the_advice_on_trust_names_every_type_at_once(tmp_path):
+    hw.fit(table(), "y", layers=[[Homemade(), OtherHomemade()], ["linear"]], out=tmp_path / "m.hw")
+    with pytest.raises(hw.HoldwaterError) as refusal:
+        hw.load(tmp_path / "m.hw", trusted=[Homemade])
+    advised = ast.literal_eval(re.search(r"trusted=(\[.*?\])", str(refusal.value))[1])
+    assert hw.load(tmp_path / "m.hw", trusted=advised).task == "regression"
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_a_report_says_what_it_left_out_and_that_there_was_no_test(tmp_path):
 
 def test_a_report_does_not_grow_with_the_table(tmp_path):
     sizes = []
-    for rows in (6_000, 60_000):
+    for rows in (10_000, 60_000):
         hw.fit(table(rows), "y", test=0.2, folds=2, layers=[["linear"]]).report(tmp_path / "r.html")
         sizes.append((tmp_path / "r.html").stat().st_size)
     assert sizes[1] < 1.1 * sizes[0] < 200_000

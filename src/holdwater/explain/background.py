@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from holdwater.explain.anonymity import shared_levels, shared_numbers
 from holdwater.features.inputs import InputLayout
 from holdwater.schema.dates import local_name
 from holdwater.stored import Stored
@@ -16,7 +17,8 @@ ROWS = 20
 class Background(Stored):
     """Evenly spaced values of each column, dealt out afresh so that no row is anyone's own.
 
-    Free text is not kept, so it is compared with an empty cell.
+    A value that few rows have gives way to the mean of its neighbours, or to a level that stands
+    for all rare ones. Free text is not kept, so it is compared with an empty cell.
     """
 
     # A column per name: numbers, and dates as microseconds.
@@ -38,11 +40,16 @@ class Background(Stored):
         order = random.permuted(np.argsort(values, axis=0)[spaced], axis=0)
         order[:, len(names) :] = order[:, [names.index(name) for name in zoned]]
         categories = {
-            name: tuple(frame[name].sort().gather(random.permutation(spaced)))
+            name: shared_levels(frame[name], frame[name].sort().gather(random.permutation(spaced)))
             for name in layout.names
             if kinds[name] == pl.String and name not in private
         }
-        return cls(every, np.take_along_axis(values, order, axis=0), categories)
+        chosen = np.take_along_axis(values, order, axis=0)
+        shared = chosen.copy()
+        for at in range(len(names)):
+            shared[:, at] = shared_numbers(values[:, at], chosen[:, at])
+        shared[:, len(names) :] += (shared - chosen)[:, [names.index(name) for name in zoned]]
+        return cls(every, shared, categories)
 
     def like(self, frame: pl.DataFrame) -> pl.DataFrame:
         """As rows with the columns and types of a typed frame."""

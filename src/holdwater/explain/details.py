@@ -1,6 +1,6 @@
 """What the report draws. No part grows with the table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,6 +47,8 @@ class Residuals(Stored):
     errors: Curve
     # The share of rows in each of some equal bins, by its centre.
     histogram: Curve
+    # Whether each point of the sample is the mean of a few rows.
+    grouped: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,3 +123,6 @@ class Details(Stored):
     learning: Learning | None = None
     # The parts that are absent, each with its reason.
     left_out: tuple[tuple[str, str], ...] = ()
+
+    def anonymised(self) -> "Details":
+        return replace(self, rankings=tuple(each.anonymised() for each in self.rankings))

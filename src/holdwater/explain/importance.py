@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from holdwater.explain.anonymity import shared_levels, shared_numbers
 from holdwater.explain.details import Curve, Effect, Estimate
 from holdwater.explain.holdout_predictions import HoldoutPredictions, sample
 from holdwater.explain.swapping import MOST_COLUMNS, Predict, Swapper
@@ -105,18 +106,22 @@ def effects(
         predicted = swapper(rows, [([names.index(name)], donor) for donor in donors])
         known = ~np.isnan(predicted).any(axis=(0, 2))
         if known.any():
-            found.append(_effect(column.gather(donors), predicted[:, known].mean(axis=1), labels))
+            found.append(_effect(column, donors, predicted[:, known].mean(axis=1), labels))
     return tuple(found)
 
 
-def _effect(values: pl.Series, means: np.ndarray, labels: Sequence[str]) -> Effect:
+def _effect(
+    values: pl.Series, donors: np.ndarray, means: np.ndarray, labels: Sequence[str]
+) -> Effect:
     moving = int(np.ptp(means, axis=0).argmax())
     y, label = means[:, moving], labels[moving + (len(labels) == 2)] if labels else None
     if values.dtype == pl.String:
         order = np.argsort(-y)
-        levels = tuple(values.fill_null("(empty)").gather(order))
+        named = values.fill_null("(empty)")
+        levels = tuple(map(str, shared_levels(named, named.gather(donors[order]))))
         return Effect(Curve(values.name, np.arange(len(y)), y[order]), levels, label)
-    x = values.to_physical().cast(pl.Float64).to_numpy()
+    numbers = values.to_physical().cast(pl.Float64).to_numpy()
+    x = shared_numbers(numbers, numbers[donors])
     return Effect(Curve(values.name, x, y, dated=values.dtype.is_temporal()), (), label)
 
 

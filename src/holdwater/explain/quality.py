@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from holdwater.ensemble.conformal import Conformal
+from holdwater.explain.anonymity import FEWEST_ROWS, microaggregated
 from holdwater.explain.details import Confusion, Curve, Residuals
 from holdwater.explain.holdout_predictions import HoldoutPredictions, quantile_bins, sample
 from holdwater.explain.ranking import Ranking, kept_ranks
 from holdwater.features.inputs import Inputs
 from holdwater.scoring.objective import Objective
 
-MOST_POINTS = 1_000
+MOST_POINTS = 400
 MOST_CLASSES = 10
 MOST_RANKED_CLASSES = 6
 LEVELS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -28,16 +29,17 @@ def residuals(held: HoldoutPredictions, baseline: float) -> Residuals:
     # The outermost bins take in the far tails, which would otherwise flatten the rest.
     edges = np.linspace(-1, 1, 32) * (reach or 1)
     counts = np.histogram(np.clip(errors, edges[0], edges[-1]), edges, weights=weight)[0]
-    shown = sample(len(held), MOST_POINTS)
-    x = predicted[shown]
+    shown = sample(len(held), MOST_POINTS * FEWEST_ROWS)
+    x, actual = microaggregated(predicted[shown], held.target[shown])
     return Residuals(
         median=median,
         ninth_decile=ninth_decile,
         baseline_median=quantiles(np.abs(held.target - baseline), 0.5)[0],
         mean=float(np.average(errors, weights=weight)),
-        actual=Curve("actual", x, held.target[shown]),
-        errors=Curve("error", x, errors[shown]),
+        actual=Curve("actual", x, actual),
+        errors=Curve("error", x, actual - x),
         histogram=Curve("rows", (edges[1:] + edges[:-1]) / 2, counts / counts.sum()),
+        grouped=True,
     )
 
 

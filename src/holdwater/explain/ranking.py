@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from holdwater.explain.anonymity import FEWEST_ROWS
 from holdwater.stored import Stored
 
 SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0)
@@ -46,6 +47,18 @@ class Ranking(Stored):
         )
         return cls(label, ranks, weights, hits, score[ranks - 1])
 
+    def anonymised(self) -> "Ranking":
+        """The totals at ranks next to each other would give away the class of the row between."""
+        kept, before = self.rows == self.count, 0
+        for at, rank in enumerate(self.rows):
+            # Round ranks are the ones that people ask for, so only a wide gap admits another.
+            apart = FEWEST_ROWS if rank % FEWEST_ROWS == 0 else 2 * FEWEST_ROWS
+            if before + apart <= rank <= self.count - FEWEST_ROWS:
+                kept[at], before = True, rank
+        return Ranking(
+            self.label, self.rows[kept], self.weight[kept], self.hits[kept], self.threshold[kept]
+        )
+
     @property
     def count(self) -> int:
         return int(self.rows[-1])
@@ -76,8 +89,8 @@ class Ranking(Stored):
 
     def table(self, ranks: np.ndarray | None = None) -> pl.DataFrame:
         ranks = np.unique(rows_in(SHARES, self.count)) if ranks is None else ranks
-        totals = (self.weight, self.hits, self.threshold)
-        weight, hits, threshold = (np.interp(ranks, self.rows, each) for each in totals)
+        rows, threshold = np.append(0, self.rows), np.interp(ranks, self.rows, self.threshold)
+        weight, hits = (np.interp(ranks, rows, np.append(0, e)) for e in (self.weight, self.hits))
         return pl.DataFrame(
             {
                 "k": ranks,

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from holdwater.explain.anonymity import shared_numbers
 from holdwater.explain.details import Breakdown, Curve, Errors
 from holdwater.explain.holdout_predictions import HoldoutPredictions, binned_means, quantile_bins
 from holdwater.scoring.objective import Objective
@@ -90,10 +91,13 @@ def _segment_name(cells: pl.Series) -> str:
         return EMPTY
     if cells.dtype == pl.String:
         return cells[0] if cells.n_unique() == 1 else OTHERS
+    values = cells.to_physical().cast(pl.Float64).to_numpy()
+    shared = shared_numbers(values, np.array([values.min(), values.max()]))
     if cells.dtype.is_temporal():
-        ends = [str(end)[:10] for end in (cells.min(), cells.max())]
+        moments = pl.Series(shared, nan_to_null=True).cast(pl.Int64).cast(cells.dtype)
+        ends = [str(end)[:10] for end in moments]
     else:
-        ends = [_number(end) for end in (cells.to_numpy().min(), cells.to_numpy().max())]
+        ends = [_number(end) for end in shared]
     return " to ".join(dict.fromkeys(ends))
 
 

@@ -328,7 +328,7 @@ class Model(ModelResult[FitSummary]):
     def _page(self) -> "Page":
         from holdwater.report.html.fit import fit_page
 
-        return fit_page(self.summary, self.fitted.details)
+        return fit_page(self.summary, self.fitted.details.anonymised())
 
     def _writers(self) -> dict[str, Callable[[Any], Any]]:
         return {"out": self.save, **super()._writers()}

@@ -42,6 +42,7 @@ def regression_blocks(residuals: Residuals, details: Details, target: str) -> li
     x, y = (number_axis(actual.x, actual.y, title=f"{s} {target}") for s in ("Predicted", "Actual"))
     along = number_axis(errors.x, title=x.title)
     some = f"A sample of {len(actual.x):,} rows. " if len(actual.x) < details.rows else ""
+    some = "Each dot is the mean of about five like rows. " if residuals.grouped else some
     leaning = "low" if residuals.mean > 0 else "high"
     return [
         Plot(
