@@ -166,7 +166,7 @@ def test_evaluate_notices_training_rows_and_drift(tmp_path):
     result = model.evaluate(tmp_path / "mixed.csv")
     assert result.verdict == "leaks"
     assert "120 of the 520" in codes(result)["seen-rows"].message
-    assert model.evaluate(fresh).findings == ()
+    assert model.evaluate(fresh).findings == []
     assert codes(model.evaluate(fresh.with_columns(pl.col("b") * 9)))["drift"].columns == ("b",)
 
 

@@ -1,1 +1,1 @@
-"""One check per file, each returning findings."""
+"""One check per file. check.py says what a check is, and catalog.py lists and runs them."""

@@ -78,10 +78,8 @@ class Dataset:
     @cached_property
     def outputs(self) -> np.ndarray:
         """Class indicators, or a number's ranks, so that a few extreme rows decide nothing."""
-        if self.objective.classes:
-            return np.eye(self.objective.classes)[self.target][
-                :, int(self.objective.classes == 2) :
-            ]
+        if self.objective.is_classification:
+            return self.objective.outputs(self.target).astype(float)
         return ranks(self.target)[:, None]
 
     def training(self, layout: InputLayout) -> Training:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from holdwater.checks.columns.row_number import find_row_numbers
+from holdwater.checks.catalog import run_checks
+from holdwater.checks.check import CheckResults
 from holdwater.checks.dataset import Dataset, column_values, group_numbers
-from holdwater.checks.split.copied_rows import copied_rows, find_copies
-from holdwater.checks.split.dated_rows import dated_rows, find_time_column
-from holdwater.checks.split.repeated_entity import find_entity
-from holdwater.checks.split.shared_entities import find_shared_entities
-from holdwater.checks.split.time_overlap import find_time_overlap
+from holdwater.checks.stages import (
+    SplitStage,
+)
+from holdwater.checks.structure.search import Hints, find_structure
 from holdwater.engine.runner import Runner
 from holdwater.errors import HoldwaterError, counted, listed
 from holdwater.findings import Finding
@@ -33,9 +33,12 @@ class SplitTask:
     split: Split
     time: str | None
     group: str | None
-    findings: tuple[Finding, ...]
-    checked: tuple[str, ...]
+    checks: CheckResults
     notes: tuple[str, ...]
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.checks.findings
 
     @property
     def rule(self) -> Rule:
@@ -77,20 +80,12 @@ def choose_split(
         runner.here(),
         options.seed,
     )
-    own = dataset.take(task.users_split.train)
-    seek_copies = not options.time and options.group is None and assigned is None
-    copies = _copies(own) if seek_copies else None
-    if copies is not None:
-        # Copies would make any column look like an entity.
-        own = own.take(np.sort(np.unique(copies, return_index=True)[1]))
-    time, group, findings, checked = _roles(task, own, options, cuts, literal)
+    structure = find_structure(dataset, _hints(task, options, cuts, literal))
+    time, group = structure.time, structure.group
     rule = _rule(task, rule, time, group, options)
-    if seek_copies and rule.kind == "random":
-        checked.append("copied-rows")
-        if copies is not None:
-            tied = np.concatenate([copies, np.arange(len(copies), rule.rows)])
-            rule = replace(rule, group=tied, copies=True)
-            findings.append(copied_rows(copies))
+    if (copies := structure.copies) is not None:
+        tied = np.concatenate([copies, np.arange(len(copies), rule.rows)])
+        rule = replace(rule, group=tied, copies=True)
     request = Request(
         test=_cut(cuts["test"], task, TEST, time),
         valid=_cut(cuts["valid"], task, VALID, time),
@@ -101,35 +96,23 @@ def choose_split(
         nest=nest,
     )
     split = plan_split(rule, request)
-    if assigned is not None:
-        findings += _assigned_fold_leaks(rule, split, time, group)
+    checks = run_checks(SplitStage(structure, dataset, _users_folds(task, rule, split)))
     dataset = replace(dataset, rule=rule).without([group] if group else [])
-    notes = _notes(rule, split, request, time)
-    return SplitTask(task, dataset, split, time, group, tuple(findings), tuple(checked), notes)
+    return SplitTask(task, dataset, split, time, group, checks, _notes(rule, split, request, time))
 
 
-def _assigned_fold_leaks(
-    rule: Rule, split: Split, time: str | None, group: str | None
-) -> list[Finding]:
-    """The user's fold column may break the rule that they also named."""
-    tests = [Fold(trial.train, trial.test) for trial in split.tested]
-    findings = []
-    if time and tests and rule.time is not None:
-        findings += find_time_overlap(time, rule.time, tests[-1], stated=True)
-    if group:
-        folds = [fold.within(split.main.train) for fold in split.main.folds]
-        findings += find_shared_entities(group, rule.members, folds + tests)
-    return findings
+def _users_folds(task: Task, rule: Rule, split: Split) -> list[Fold]:
+    """Those of a fold column or a second table, which may break the rule. The test comes last."""
+    folds = [task.users_split] if len(task.users_split.scored) else []
+    if not rule.assigned:
+        return folds
+    validation = [fold.within(split.main.train) for fold in split.main.folds]
+    return validation + (folds or [Fold(trial.train, trial.test) for trial in split.tested])
 
 
-def _roles(
-    task: Task,
-    own: Dataset,
-    options: Options,
-    cuts: Mapping[str, object],
-    literal: Collection[str],
-) -> tuple[str | None, str | None, list[Finding], list[str]]:
-    """The time and group columns, as given or as detected in the main table's `own` rows."""
+def _hints(
+    task: Task, options: Options, cuts: Mapping[str, object], literal: Collection[str]
+) -> Hints:
     if options.time is True or options.group is True:
         raise HoldwaterError("time and group take a column's name, or False for no detection.")
     time, group = (task.column(name) if name else None for name in (options.time, options.group))
@@ -139,38 +122,15 @@ def _roles(
             if time not in (None, task.column(cut.column)):
                 raise HoldwaterError(f"The cut is on {cut.column!r}, but time is {time!r}.")
             time = task.column(cut.column)
-    needs_time = bool(boundaries) or options.gap is not None
-    findings: list[Finding] = []
-    # Naming a column or the folds asks a question; detection must not turn it into another.
-    open_question = time is None and group is None and not own.rule.assigned
-    checked = [
-        code
-        for code, option in (("dated-rows", options.time), ("repeated-entity", options.group))
-        if option is None and open_question
-    ]
-    dated = None
-    if time is None and options.time is None and (open_question or needs_time):
-        dated = find_time_column(own, required=needs_time)
-    if needs_time and not (time or dated):
-        raise HoldwaterError("A date or a gap needs a time column. Name one with time.")
-    held = task.users_split
-    overlap: list[Finding] = []
-    if len(held.scored):
-        checked += ["time-overlap", "shared-entities"]
-        if clock := time or dated:
-            overlap = find_time_overlap(clock, column_values(task.frame[clock]), held, bool(time))
-    later = bool(dated and len(held.scored) and not overlap)
-    entity = None
-    if open_question and options.group is None and not needs_time and not later:
-        entity, findings = find_entity(own, dated, literal)
-    if len(held.scored) and (key := group or entity):
-        if shared := find_shared_entities(key, group_numbers(task.frame[key]), [held]):
-            entity, findings = None, shared
-        elif not time:
-            overlap = []
-    if dated and not entity and not overlap:
-        time, findings = dated, [dated_rows(dated), *findings]
-    return time, group or entity, findings + overlap, checked
+    return Hints(
+        time=time,
+        group=group,
+        seek_time=options.time is None,
+        seek_group=options.group is None,
+        needs_time=bool(boundaries) or options.gap is not None,
+        tables=task.users_split,
+        literal=literal,
+    )
 
 
 def _rule(task: Task, rule: Rule, time: str | None, group: str | None, options: Options) -> Rule:
@@ -184,11 +144,6 @@ def _rule(task: Task, rule: Rule, time: str | None, group: str | None, options: 
         times = column_values(task.frame[time])
         rule = replace(rule, time=times, gap=parse_gap(options.gap, column, times))
     return rule if group is None else replace(rule, group=group_numbers(task.frame[group]))
-
-
-def _copies(own: Dataset) -> np.ndarray | None:
-    """Copies that were given fresh ids are copies still."""
-    return find_copies(own.without([finding.columns[0] for finding in find_row_numbers(own)]))
 
 
 def _assigned_folds(task: Task, options: Options) -> np.ndarray | None:

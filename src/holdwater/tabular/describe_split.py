@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from holdwater.checks.naming import ID_WORDS, words_of
-from holdwater.checks.split.repeated_entity import INDIVIDUALS, ORGANISATIONS
+from holdwater.checks.structure.entities import INDIVIDUALS, ORGANISATIONS
 from holdwater.errors import counted
 from holdwater.summary import SplitSummary
 from holdwater.tabular.choose_split import SplitTask

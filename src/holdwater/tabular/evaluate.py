@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from holdwater.checks.catalog import run_checks
 from holdwater.checks.dataset import column_values
-from holdwater.checks.scores.small_test import find_small_test
 from holdwater.checks.split.shared_rows import row_hashes
+from holdwater.checks.stages import (
+    HoldoutStage,
+    Overlap,
+)
 from holdwater.ensemble.stack import BASELINE_NAME
 from holdwater.errors import HoldwaterError, counted
 from holdwater.features.inputs import Inputs
@@ -62,22 +66,27 @@ def evaluate(fitted: Fitted, scorer: Scorer, data: Any, call: Call) -> Evaluatio
     shown = fitted.stack.decision.shown_to(scorer, predicted)
     evaluator = Evaluator(scorer, scored.target, scored.weight, scored.rule.units())
     baseline = np.broadcast_to(_baseline(fitted), predicted.shape)
-    score, baseline_score, findings = score_against_baseline(evaluator, predicted, shown, baseline)
-    findings += fitted.seen.check(seen, table.height, "seen-rows")
-    findings += fitted.profile.check(counts, expected=fitted.summary.split.kind != "random")
-    findings += find_small_test(evaluator.units, scored.target, fitted.target.classes)
+    scores = score_against_baseline(evaluator, predicted, shown, baseline)
+    holdout = HoldoutStage(
+        units=evaluator.units,
+        truth=scored.target,
+        classes=fitted.target.classes,
+        moved=fitted.profile.moved(counts),
+        expected=fitted.summary.split.kind != "random",
+        seen=Overlap(seen, table.height, fitted.seen.chance),
+    )
+    checks = run_checks(scores) + run_checks(holdout)
     segments = None if by is None else _segments(table["by"].alias(by), scored, scorer, shown)
-    checked = ["no-gain", "seen-rows", "drift", "small-test"]
     return EvaluationSummary(
         source=batch.table.name,
         rows=table.height,
         target=fitted.target.name,
-        test_score=score,
-        baseline_score=baseline_score,
+        test_score=scores.score,
+        baseline_score=scores.baseline,
         promised=fitted.summary.test_score,
         segments=segments,
-        findings=worst_first(findings),
-        checked=(*checked, *["poor-calibration"] * (scorer.needs != "values")),
+        findings=worst_first(checks.findings),
+        checked=checks.codes,
         notes=(unusable,) * (table.height < rows),
         provenance=call.provenance(batch.table.name, [scored.target, predicted]),
     )

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from holdwater.checks.catalog import run_checks
 from holdwater.checks.split.shared_rows import row_hashes
+from holdwater.checks.stages import HoldoutStage, Overlap
 from holdwater.engine.runner import Runner
 from holdwater.engine.threads import all_cores, one_blas_thread
 from holdwater.errors import HoldwaterError, counted
@@ -74,7 +76,7 @@ def _labelled(
     table = pl.concat(parts)
     if not table.height:
         raise HoldwaterError(f"No row has a {fitted.target.name!r} to score against.")
-    if fitted.seen.check(seen, rows, "seen-rows"):
+    if run_checks(HoldoutStage(seen=Overlap(seen, rows, fitted.seen.chance))).findings:
         tell([f"The model trained on {counted(seen, 'row')} of these, which flatters the result."])
     scored, count = scored_of(table), table.height
     weight = np.ones(count) if scored.weight is None else scored.weight

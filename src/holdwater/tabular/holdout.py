@@ -6,17 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from holdwater.checks.dataset import Dataset
-from holdwater.checks.scores.no_gain import find_no_gain
-from holdwater.checks.scores.poor_calibration import find_poor_calibration
+from holdwater.checks.stages import (
+    ScoreStage,
+)
 from holdwater.engine.job import Job
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.build import ValidatedStack
 from holdwater.ensemble.stack import BASELINE_NAME, Stack
 from holdwater.features.inputs import InputLayout, Inputs
-from holdwater.findings import Finding
 from holdwater.learners.learner import Learner
 from holdwater.scoring.intervals import Evaluator
-from holdwater.summary import Score
 from holdwater.tabular.screening import Screened
 
 ROWS_PER_THREAD = 500
@@ -62,10 +61,7 @@ def predict_holdout(
     return Holdout(stack, layout, rows[known], predicted[known], shown, baseline[known])
 
 
-def score_holdouts(
-    dataset: Dataset, tests: Sequence[Holdout]
-) -> tuple[Score, Score, list[Finding]]:
-    """The model's score, the baseline's, and the findings of the checks that read predictions."""
+def score_holdouts(dataset: Dataset, tests: Sequence[Holdout]) -> ScoreStage:
     rows, predicted, shown, baseline = (
         np.concatenate([getattr(test, part) for test in tests])
         for part in ("rows", "predicted", "shown", "baseline")
@@ -77,14 +73,18 @@ def score_holdouts(
 
 def score_against_baseline(
     evaluator: Evaluator, predicted: np.ndarray, shown: np.ndarray, baseline: np.ndarray
-) -> tuple[Score, Score, list[Finding]]:
+) -> ScoreStage:
     if evaluator.scorer.ranks:
         baseline = np.broadcast_to(baseline[0], baseline.shape)
     ours, theirs, gain = evaluator.versus(("model", BASELINE_NAME), shown, baseline)
-    findings = find_no_gain(gain, ours.metric, ours.value, theirs.value)
-    if evaluator.scorer.needs != "values":
-        findings += find_poor_calibration(evaluator.truth, predicted)
-    return ours, theirs, findings
+    return ScoreStage(
+        scorer=evaluator.scorer,
+        score=ours,
+        baseline=theirs,
+        gain=gain,
+        truth=evaluator.truth,
+        probabilities=None if evaluator.scorer.needs == "values" else predicted,
+    )
 
 
 def random_claim(validated: ValidatedStack, runner: Runner) -> float | None:

@@ -6,12 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
+from holdwater.checks.catalog import run_checks
 from holdwater.checks.columns.drift import Profile
-from holdwater.checks.columns.rare_class import find_rare_classes
-from holdwater.checks.columns.screening import CODES, ScreenedColumns, screen_columns
+from holdwater.checks.columns.leaving_out import left_out
 from holdwater.checks.dataset import Dataset
-from holdwater.checks.scores.small_test import find_small_test
 from holdwater.checks.split.shared_rows import SeenRows, row_hashes
+from holdwater.checks.stages import (
+    ColumnStage,
+    HoldoutStage,
+    Overlap,
+)
+from holdwater.checks.structure.identifiers import find_identifiers
 from holdwater.errors import listed
 from holdwater.features.inputs import InputLayout, Inputs, learn_layout
 from holdwater.features.training import Training
@@ -70,7 +75,9 @@ class Screened(SplitTask):
             for f in self.findings
             if not f.columns or f in self.split_findings or set(f.columns) & set(names)
         )
-        return replace(self, kinds=kinds, framed=tuple(names), findings=findings)
+        return replace(
+            self, kinds=kinds, framed=tuple(names), checks=replace(self.checks, findings=findings)
+        )
 
     @cached_property
     def profile(self) -> Profile:
@@ -93,25 +100,22 @@ def screen(
     if not candidates.open:
         train = train.without(set(train.kinds) - set(literal))
     constant = [name for name in train.kinds if _is_constant(train, name)]
-    found = ScreenedColumns(dict(train.without(constant).kinds), [])
+    train, checks = train.without(constant), split_task.checks
     if audited:
-        found = screen_columns(train.without(constant), trusted, literal, split_task.time)
-    findings, checked = (
-        [*split_task.findings, *found.findings],
-        [*split_task.checked, *CODES * audited],
-    )
-    if target and target.classes:
-        checked.append("rare-class")
-        findings += find_rare_classes(
-            train.target, target.decode(np.arange(target.classes)).tolist()
+        examined = train.without([split_task.time] if split_task.time else [])
+        ids = find_identifiers(examined.without(trusted), train.rule.copies)
+        labels = (
+            target.decode(np.arange(target.classes)).tolist() if target and target.labels else []
         )
+        checks += run_checks(ColumnStage(examined.without(ids), ids, trusted, literal, labels))
+        train = train.without({*ids, *left_out(checks.findings)})
     notes = [*split_task.task.notes, *split_task.notes]
     if constant := [name for name in constant if name not in literal]:
         notes.append(f"Left out {listed(constant)}: the same in every training row.")
-    framed = tuple(dict.fromkeys([*(found.kinds if candidates.raw else ()), *literal]))
-    said = replace(split_task, findings=tuple(findings), checked=tuple(checked), notes=tuple(notes))
+    framed = tuple(dict.fromkeys([*(train.kinds if candidates.raw else ()), *literal]))
+    said = replace(split_task, checks=checks, notes=tuple(notes))
     return Screened(
-        **vars(said), kinds=found.kinds, framed=framed, split_findings=split_task.findings
+        **vars(said), kinds=dict(train.kinds), framed=framed, split_findings=split_task.findings
     )
 
 
@@ -120,26 +124,30 @@ def _is_constant(dataset: Dataset, name: str) -> bool:
     return column.head(50).n_unique() == 1 and column.n_unique() == 1
 
 
-def check_held_rows(screened: Screened) -> tuple[list[Finding], list[str]]:
-    """All findings so far, and what was checked. These read test rows, so they only report."""
-    layout, train = screened.main
-    split, dataset, rows = screened.split, screened.dataset, screened.train_rows
-    findings, checked = list(screened.findings), list(screened.checked)
+def holdout_stage(screened: Screened) -> HoldoutStage:
+    split, dataset, profile = screened.split, screened.dataset, screened.profile
+    stage = HoldoutStage(
+        classes=dataset.objective.classes,
+        expected=screened.rule.kind != "random",
+        shared=_shared_rows(screened),
+    )
     if split.tested:
         tested = dataset.take(np.sort(np.concatenate([trial.test for trial in split.tested])))
-        findings += find_small_test(tested.rule.units(), tested.target, dataset.objective.classes)
-        checked.append("small-test")
-    if len(split.main.test):
-        counts = screened.profile.count(dataset.take(split.main.test).frame, layout)
-        findings += screened.profile.check(counts, expected=screened.rule.kind != "random")
-        checked.append("drift")
-    own = screened.task.users_split
-    if len(own.scored) or train.rule.assigned:
-        if not len(own.scored):
-            own = split.main.folds[-1].within(rows)
-        hashes = row_hashes(screened.inputs(np.arange(len(dataset)), layout), dataset.target)
-        ties = screened.rule.members[own.train] if screened.rule.copies else None
-        seen = SeenRows.of(hashes[own.train], ties)
-        findings += seen.check(seen.count(hashes[own.scored]), len(own.scored))
-        checked.append("shared-rows")
-    return findings, checked
+        stage = replace(stage, units=tested.rule.units(), truth=tested.target)
+    if len(screened.test_rows):
+        counts = profile.count(dataset.take(screened.test_rows).frame, screened.main[0])
+        stage = replace(stage, moved=profile.moved(counts))
+    return stage
+
+
+def _shared_rows(screened: Screened) -> Overlap | None:
+    """Of the user's own split, if there is one."""
+    dataset, own = screened.dataset, screened.task.users_split
+    if not len(own.scored):
+        if not screened.rule.assigned:
+            return None
+        own = screened.folds[-1].within(screened.train_rows)
+    hashes = row_hashes(screened.inputs(np.arange(len(dataset)), screened.main[0]), dataset.target)
+    ties = screened.rule.members[own.train] if screened.rule.copies else None
+    seen = SeenRows.of(hashes[own.train], ties)
+    return Overlap(seen.count(hashes[own.scored]), len(own.scored), seen.chance)

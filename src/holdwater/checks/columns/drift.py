@@ -6,6 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from holdwater.checks.check import check
+from holdwater.checks.stages import (
+    HoldoutStage,
+)
 from holdwater.errors import listed
 from holdwater.features.inputs import InputLayout
 from holdwater.findings import Finding
@@ -38,21 +42,27 @@ class Profile(Stored):
     def count(self, frame: pl.DataFrame, layout: InputLayout) -> dict[str, np.ndarray]:
         return _counts(_columns(frame, layout), self.marks)
 
-    def check(self, counts: Mapping[str, np.ndarray], expected: bool) -> list[Finding]:
-        """Drift is `expected` between earlier and later rows, or known and new entities."""
-        moved = {name: _distance(self.counts[name], counts[name]) for name in counts}
-        names = sorted((name for name in moved if moved[name] > NOTABLE), key=lambda n: -moved[n])
-        if not names:
-            return []
-        return [
-            Finding(
-                code="drift",
-                severity="note" if expected or moved[names[0]] < LARGE else "doubt",
-                message=f"The scored rows differ from the training rows in {listed(names)}.",
-                remedy="Check that they are like the rows to come, and refit as those change.",
-                columns=tuple(names),
-            )
-        ]
+    def moved(self, counts: Mapping[str, np.ndarray]) -> dict[str, float]:
+        return {name: _distance(self.counts[name], counts[name]) for name in counts}
+
+
+@check("drift", HoldoutStage)
+def drift(stage: HoldoutStage) -> list[Finding] | None:
+    if (moved := stage.moved) is None:
+        return None
+    names = sorted((name for name in moved if moved[name] > NOTABLE), key=lambda n: -moved[n])
+    if not names:
+        return []
+    return [
+        Finding(
+            code="drift",
+            severity="note" if stage.expected or moved[names[0]] < LARGE else "doubt",
+            message=f"The scored rows differ from the training rows in {listed(names)}.",
+            remedy="Check that they are like the rows to come, and refit as those change.",
+            columns=tuple(names),
+            evidence={"moved": moved[names[0]]},
+        )
+    ]
 
 
 def _columns(frame: pl.DataFrame, layout: InputLayout) -> dict[str, np.ndarray]:

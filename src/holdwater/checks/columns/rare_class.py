@@ -1,18 +1,20 @@
 """Classes with too few rows to learn or to score."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
+from holdwater.checks.check import check
+from holdwater.checks.stages import ColumnStage
 from holdwater.errors import counted
 from holdwater.findings import Finding
 
 FEWEST_ROWS = 10
 
 
-def find_rare_classes(codes: np.ndarray, labels: Sequence[object]) -> list[Finding]:
-    """`labels` names each code."""
-    sizes = np.bincount(codes, minlength=len(labels))
+@check("rare-class", ColumnStage)
+def rare_class(stage: ColumnStage) -> list[Finding] | None:
+    if not (labels := stage.labels):
+        return None
+    sizes = np.bincount(stage.dataset.target, minlength=len(labels))
     rare = [at for at in np.argsort(sizes, kind="stable").tolist() if sizes[at] < FEWEST_ROWS]
     if not rare:
         return []
@@ -24,5 +26,6 @@ def find_rare_classes(codes: np.ndarray, labels: Sequence[object]) -> list[Findi
             severity="note",
             message=f"Too rare in training to be predicted well: {named}{more}.",
             remedy="Collect more rows of them, or merge them into other classes.",
+            evidence={"classes": tuple(str(labels[at]) for at in rare)},
         )
     ]

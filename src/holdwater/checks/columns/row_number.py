@@ -1,17 +1,14 @@
 """A column that only numbers or names the rows is left out."""
 
-import numpy as np
-
-from holdwater.checks.dataset import Dataset
-from holdwater.checks.naming import ID_WORDS, words_of
+from holdwater.checks.check import check
+from holdwater.checks.stages import (
+    ColumnStage,
+)
 from holdwater.findings import Finding
 
-FEWEST_ROWS = 10
 
-
-def find_row_numbers(dataset: Dataset, repeats: bool = False) -> list[Finding]:
-    """With `repeats`, each id may come as often as its row was copied."""
-    rows = int(dataset.rule.members.max()) + 1 if repeats else len(dataset)
+@check("row-number", ColumnStage)
+def row_number(stage: ColumnStage) -> list[Finding]:
     return [
         Finding(
             code="row-number",
@@ -20,26 +17,6 @@ def find_row_numbers(dataset: Dataset, repeats: bool = False) -> list[Finding]:
             remedy=f"Pass trust={name!r} if it is a measurement.",
             columns=(name,),
         )
-        for name in dataset.kinds
-        if rows >= FEWEST_ROWS and _numbers_rows(dataset, name, rows)
+        for name in stage.identifiers
+        if name not in stage.literal
     ]
-
-
-def _numbers_rows(dataset: Dataset, name: str, rows: int) -> bool:
-    kind, column = dataset.kinds[name], dataset.frame[name]
-    if kind == "category":
-        return column.n_unique() >= rows
-    if kind != "number" or column.null_count():
-        return False
-    values = column.to_numpy()
-    if (values[:100] != np.round(values[:100])).any() or (values != np.round(values)).any():
-        return False
-    ordered = np.unique(values)
-    if len(ordered) < 0.98 * rows:
-        return False
-    words, steps = words_of(name), np.diff(values)
-    named = bool(words) and (words[-1] in ID_WORDS or words[0] in ("id", "unnamed"))
-    # The gaps are the rows of the other sets.
-    dense = len(ordered) >= rows and np.median(np.diff(ordered)) == 1
-    sequence = len(values) >= 100 and bool((steps > 0).all() or (steps < 0).all())
-    return named or bool(dense) or sequence

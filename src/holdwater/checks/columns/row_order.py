@@ -1,21 +1,24 @@
 """The position of a row in the file, or its id, predicts the target."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from holdwater.checks.check import check
 from holdwater.checks.dataset import PROBE_FOLDS, Dataset
+from holdwater.checks.stages import ColumnStage
 from holdwater.findings import Finding
 from holdwater.splitting.values import Fold
 
 NOTABLE_LIKENESS = 0.25
 
 
-def find_row_order(dataset: Dataset, ids: Sequence[str]) -> list[Finding]:
+@check("row-order", ColumnStage)
+def row_order(stage: ColumnStage) -> list[Finding] | None:
     """Only a random split is at risk: it puts a row's neighbours in training."""
+    dataset, ids = stage.dataset, stage.identifiers
     if dataset.rule.kind != "random" or len(dataset) < 50:
-        return []
+        return None
     firsts = np.sort(np.unique(dataset.rule.members, return_index=True)[1])
     dataset = dataset.take(firsts[:50_000] if dataset.rule.copies else firsts)
     orders = {None: np.arange(len(dataset))}
@@ -27,7 +30,7 @@ def find_row_order(dataset: Dataset, ids: Sequence[str]) -> list[Finding]:
         if likeness > least:
             steps = np.diff(dataset.target[order])
             by_target = min(np.mean(steps > 0), np.mean(steps < 0)) < 0.002 or (
-                dataset.objective.classes > 0
+                dataset.objective.is_classification
                 and np.count_nonzero(steps) < 4 * dataset.objective.classes
             )
             return [_finding(name, None if by_target else _on_new_stretches(dataset, order))]

@@ -4,7 +4,11 @@ from collections.abc import Collection
 
 import numpy as np
 
+from holdwater.checks.check import check
 from holdwater.checks.dataset import Dataset, Probed, explained_by
+from holdwater.checks.stages import (
+    ColumnStage,
+)
 from holdwater.errors import listed
 from holdwater.findings import Finding
 
@@ -16,9 +20,12 @@ NEAR_PERFECT = 0.97
 DEPENDENCE = 3.0
 
 
-def find_strong_columns(dataset: Dataset, trusted: Collection[str]) -> list[Finding]:
+@check("strong-column", ColumnStage)
+def strong_column(stage: ColumnStage) -> list[Finding]:
+    doubted = [name for each in stage.earlier for name in each.columns]
+    dataset, trusted = stage.dataset.without(doubted), stage.trusted
     part = dataset.sample(5_000)
-    least = SUSPECT["classes" if part.objective.classes else "regression"]
+    least = SUSPECT["classes" if part.objective.is_classification else "regression"]
     shares = {
         name: explained_by(_levels(part, name), part.outputs)
         for name, kind in part.kinds.items()
@@ -34,9 +41,11 @@ def find_strong_columns(dataset: Dataset, trusted: Collection[str]) -> list[Find
         Finding(
             code="strong-column",
             severity="note" if set(suspects) <= set(trusted) else "doubt",
-            message=f"{listed(suspects)} alone nearly gives the answer. {scores}",
+            message=f"{listed(suspects)} alone nearly gives the answer. "
+            + both_scores(dataset, scores),
             remedy="Drop it if it is not known before the target is; otherwise pass it in trust.",
             columns=tuple(suspects),
+            evidence={**scores},
         )
     ]
 
@@ -52,8 +61,10 @@ def _levels(dataset: Dataset, name: str) -> np.ndarray:
     return np.searchsorted(ordered[(shares * (len(ordered) - 1)).astype(int)], values)
 
 
-def with_and_without(dataset: Dataset, names: Collection[str], dependence: float) -> str | None:
-    """A sentence with the quick model's two scores, if it depends on the columns that much."""
+def with_and_without(
+    dataset: Dataset, names: Collection[str], dependence: float
+) -> dict[str, float] | None:
+    """The quick model's two scores, if it depends on the columns that much."""
     if not names:
         return None
     part = dataset.for_probing()
@@ -61,7 +72,11 @@ def with_and_without(dataset: Dataset, names: Collection[str], dependence: float
     kept, dropped = both
     if not kept or not dropped or dropped.unexplained < dependence * kept.unexplained:
         return None
+    return {"with": kept.score, "without": dropped.score}
+
+
+def both_scores(dataset: Dataset, scores: dict[str, float]) -> str:
     return (
-        f"A quick model's {dataset.scorer.name} is {kept.score:.4g} with it and "
-        f"{dropped.score:.4g} without."
+        f"A quick model's {dataset.scorer.name} is {scores['with']:.4g} with it and "
+        f"{scores['without']:.4g} without."
     )

@@ -2,7 +2,12 @@
 
 import numpy as np
 
+from holdwater.checks.check import check
+from holdwater.checks.columns.leaving_out import leak_finding
 from holdwater.checks.dataset import Dataset, explained_by, ranks
+from holdwater.checks.stages import (
+    ColumnStage,
+)
 from holdwater.findings import Finding
 
 FEWEST_ROWS = 20
@@ -10,19 +15,27 @@ FEWEST_ROWS = 20
 TOLERANCE = 5e-4
 
 
-def find_target_copies(dataset: Dataset) -> list[Finding]:
+@check("target-copy", ColumnStage)
+def target_copy(stage: ColumnStage) -> list[Finding]:
+    return [
+        leak_finding(
+            stage,
+            "target-copy",
+            [name],
+            "it is a copy or a transform of the target",
+            f"Pass trust={name!r} if it is truly known before the target is.",
+        )
+        for name in copies_of_target(stage.dataset)
+    ]
+
+
+def copies_of_target(dataset: Dataset) -> list[str]:
     part = dataset.sample(5_000)
     # Ties in random order, or a sorted file would make every column look smooth.
     shuffled = np.random.default_rng(0).permutation(len(part))
     order = shuffled[np.argsort(part.target[shuffled], kind="stable")]
     return [
-        Finding(
-            code="target-copy",
-            severity="note",
-            message=f"Left out {name!r}: it is a copy or a transform of the target.",
-            remedy=f"Pass trust={name!r} if it is truly known before the target is.",
-            columns=(name,),
-        )
+        name
         for name, kind in part.kinds.items()
         if kind in ("number", "category") and _follows_target(part, name, order)
     ]
@@ -40,7 +53,9 @@ def _follows_target(dataset: Dataset, name: str, order: np.ndarray) -> bool:
         return False
     changes = np.count_nonzero(np.diff(values))
     # Bands of a number, or a relabelling of classes, change only where they must.
-    needed = max(len(sizes), len(np.unique(target)) if dataset.objective.classes else 0) - 1
+    needed = (
+        max(len(sizes), len(np.unique(target)) if dataset.objective.is_classification else 0) - 1
+    )
     if changes <= needed + 0.001 * len(values) and changes < (len(values) - sizes.max()) / 3:
         return True
     if dataset.kinds[name] == "category":
@@ -48,7 +63,7 @@ def _follows_target(dataset: Dataset, name: str, order: np.ndarray) -> bool:
             2 * len(np.unique(target))
         )
     ranked, values = ranks(values), values / np.abs(values).max()
-    if dataset.objective.classes:
+    if dataset.objective.is_classification:
         return explained_by(target, values[:, None]) > 1 - TOLERANCE
     if np.corrcoef(ranked, ranks(target))[0, 1] ** 2 > 1 - TOLERANCE:
         return True

@@ -2,20 +2,40 @@
 
 import numpy as np
 
+from holdwater.checks.check import check
+from holdwater.checks.columns.leaving_out import leak_finding
 from holdwater.checks.dataset import Dataset
-from holdwater.errors import listed
+from holdwater.checks.stages import (
+    ColumnStage,
+)
 from holdwater.features.numbers import correlations
 from holdwater.findings import Finding
 
 MOST_COLUMNS = 200
 MOST_PARTS = 12
+MOST_SUMS = 3
 
 
-def find_target_sums(dataset: Dataset) -> list[Finding]:
+@check("target-sum", ColumnStage)
+def target_sum(stage: ColumnStage) -> list[Finding] | None:
+    if stage.dataset.objective.is_classification:
+        return None
+    dataset, findings = stage.dataset, list[Finding]()
+    remedy = "Pass trust with any of them that is truly known before the target is."
+    while len(findings) < MOST_SUMS and (found := parts_of_target(dataset)):
+        verb, parts = found
+        reason = f"they {verb} to the target"
+        findings.append(leak_finding(stage, "target-sum", parts, reason, remedy))
+        dataset = dataset.without(parts)
+    return findings
+
+
+def parts_of_target(dataset: Dataset) -> tuple[str, list[str]] | None:
+    """How some columns make the target, and which."""
     part = dataset.sample(3_000)
     names = np.array([name for name, kind in part.kinds.items() if kind == "number"], dtype=object)
-    if part.objective.classes or len(names) < 2 or len(part) < 20:
-        return []
+    if len(names) < 2 or len(part) < 20:
+        return None
     matrix = np.nan_to_num(np.column_stack([part.values(name) for name in names]))
     verb, parts = "add up", names[_parts(matrix, part.target)]
     positive, rows = (matrix > 0).mean(axis=0) > 0.9, part.target > 0
@@ -23,17 +43,7 @@ def find_target_sums(dataset: Dataset) -> list[Finding]:
     if not len(parts) and positive.sum() > 1 and rows.sum() >= 20:
         logs = np.log(matrix[rows][:, positive]), np.log(part.target[rows])
         verb, parts = "multiply or divide", names[positive][_parts(*logs)]
-    if not len(parts):
-        return []
-    return [
-        Finding(
-            code="target-sum",
-            severity="note",
-            message=f"Left out {listed(parts, MOST_PARTS)}: they {verb} to the target.",
-            remedy="Pass trust with any of them that is truly known before the target is.",
-            columns=tuple(parts),
-        )
-    ]
+    return (verb, parts.tolist()) if len(parts) else None
 
 
 def _parts(matrix: np.ndarray, target: np.ndarray) -> np.ndarray:

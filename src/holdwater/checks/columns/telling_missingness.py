@@ -1,9 +1,9 @@
 """A column that is filled in or left empty according to the outcome."""
 
-from collections.abc import Collection
-
-from holdwater.checks.columns.strong_column import with_and_without
-from holdwater.checks.dataset import Dataset, explained_by
+from holdwater.checks.check import check
+from holdwater.checks.columns.strong_column import both_scores, with_and_without
+from holdwater.checks.dataset import explained_by
+from holdwater.checks.stages import ColumnStage
 from holdwater.errors import listed
 from holdwater.findings import Finding
 
@@ -14,7 +14,9 @@ DEPENDENCE = 1.2
 LEAST_CLASS_SHARE = 0.1
 
 
-def find_telling_missingness(dataset: Dataset, trusted: Collection[str]) -> list[Finding]:
+@check("telling-missingness", ColumnStage)
+def telling_missingness(stage: ColumnStage) -> list[Finding]:
+    dataset, trusted = stage.dataset, stage.trusted
     part = dataset.sample(5_000)
     # A column may give away one class of several.
     views = [part.outputs, *(c[:, None] for c in part.outputs.T if c.mean() > LEAST_CLASS_SHARE)]
@@ -33,8 +35,12 @@ def find_telling_missingness(dataset: Dataset, trusted: Collection[str]) -> list
         Finding(
             code="telling-missingness",
             severity="note" if set(suspects) <= set(trusted) else "doubt",
-            message=f"Whether {listed(suspects)} is empty tells much of the answer. {scores}",
+            message=(
+                f"Whether {listed(suspects)} is empty tells much of the answer. "
+                + both_scores(dataset, scores)
+            ),
             remedy="Drop it if it is filled in after the outcome; otherwise pass it in trust.",
             columns=tuple(suspects),
+            evidence={**scores},
         )
     ]

@@ -1,15 +1,19 @@
 """A training score far better than the validation score."""
 
+from holdwater.checks.check import check
+from holdwater.checks.stages import (
+    ScoreStage,
+)
 from holdwater.findings import Finding
-from holdwater.scoring.metrics import Scorer
-from holdwater.summary import Entry
 
 LARGE = 3.0
 
 
-def find_overfit_gap(winner: Entry, scorer: Scorer) -> list[Finding]:
-    if winner.train is None:
-        return []
+@check("overfit-gap", ScoreStage)
+def overfit_gap(stage: ScoreStage) -> list[Finding] | None:
+    winner, scorer = stage.entry, stage.scorer
+    if winner is None or winner.train is None:
+        return None
     train, validation = scorer.shortfall(winner.train), scorer.shortfall(winner.validation)
     if not validation > max(LARGE * train, 1e-9) or winner.low <= winner.train <= winner.high:
         return []
@@ -22,5 +26,6 @@ def find_overfit_gap(winner: Entry, scorer: Scorer) -> list[Finding]:
                 f"({winner.validation:.4g}): the model partly memorises its rows."
             ),
             remedy="Never quote the training score. More rows would probably help.",
+            evidence={"train": winner.train, "validation": winner.validation},
         )
     ]

@@ -1,16 +1,21 @@
 """The user's own split has the same entities on both sides."""
 
-from collections.abc import Iterable
-
-import numpy as np
-
+from holdwater.checks.check import check
+from holdwater.checks.dataset import group_numbers
+from holdwater.checks.stages import SplitStage
+from holdwater.checks.structure.search import shared_share
 from holdwater.findings import Finding
-from holdwater.splitting.values import Fold
 
 
-def find_shared_entities(name: str, groups: np.ndarray, folds: Iterable[Fold]) -> list[Finding]:
+@check("shared-entities", SplitStage)
+def shared_entities(stage: SplitStage) -> list[Finding] | None:
     """Scoring an entity seen in training measures recall of it, not prediction."""
-    share = max((np.isin(groups[f.scored], groups[f.train]).mean() for f in folds), default=0)
+    if not stage.users_folds:
+        return None
+    if (name := stage.structure.group or stage.structure.entity) is None:
+        return []
+    groups = group_numbers(stage.dataset.frame[name])
+    share = max(shared_share(groups, fold) for fold in stage.users_folds)
     if share == 0:
         return []
     return [
@@ -23,5 +28,6 @@ def find_shared_entities(name: str, groups: np.ndarray, folds: Iterable[Fold]) -
                 "is for known ones, pass group=False."
             ),
             columns=(name,),
+            evidence={"share": share},
         )
     ]

@@ -5,6 +5,11 @@ from functools import reduce
 
 import numpy as np
 
+from holdwater.checks.check import check
+from holdwater.checks.stages import (
+    HoldoutStage,
+    Overlap,
+)
 from holdwater.features.inputs import Inputs
 from holdwater.features.means import mixed
 from holdwater.findings import Finding
@@ -45,17 +50,32 @@ class SeenRows(Stored):
         at = np.minimum(self.hashes.searchsorted(hashes), len(self.hashes) - 1)
         return int((self.hashes[at] == hashes).sum())
 
-    def check(self, shared: int, rows: int, code: str = "shared-rows") -> list[Finding]:
-        expected = self.chance * rows
-        allowed = expected + 4 * np.sqrt(2 * expected * (1 - self.chance))
-        # One or two among thousands are more likely twins than a leak, and move no score.
-        if shared <= max(allowed, 0.002 * rows):
-            return []
-        return [
-            Finding(
-                code=code,
-                severity="leak",
-                message=f"{shared:,} of the {rows:,} scored rows are also training rows.",
-                remedy="Remove them, and score on rows that the model has not seen.",
-            )
-        ]
+
+@check("shared-rows", HoldoutStage)
+def shared_rows(stage: HoldoutStage) -> list[Finding] | None:
+    return _beyond_chance("shared-rows", stage.shared)
+
+
+@check("seen-rows", HoldoutStage)
+def seen_rows(stage: HoldoutStage) -> list[Finding] | None:
+    return _beyond_chance("seen-rows", stage.seen)
+
+
+def _beyond_chance(code: str, overlap: Overlap | None) -> list[Finding] | None:
+    if overlap is None:
+        return None
+    shared, rows = overlap.shared, overlap.rows
+    expected = overlap.chance * rows
+    allowed = expected + 4 * np.sqrt(2 * expected * (1 - overlap.chance))
+    # One or two among thousands are more likely twins than a leak, and move no score.
+    if shared <= max(allowed, 0.002 * rows):
+        return []
+    return [
+        Finding(
+            code=code,
+            severity="leak",
+            message=f"{shared:,} of the {rows:,} scored rows are also training rows.",
+            remedy="Remove them, and score on rows that the model has not seen.",
+            evidence={"shared": shared, "rows": rows},
+        )
+    ]

@@ -1,16 +1,23 @@
 """The user's own test rows are not all later than the training rows."""
 
-import numpy as np
-
+from holdwater.checks.check import check
+from holdwater.checks.stages import SplitStage
+from holdwater.checks.structure.search import earlier_share
 from holdwater.findings import Finding
-from holdwater.splitting.values import Fold
 
 
-def find_time_overlap(name: str, times: np.ndarray, fold: Fold, stated: bool) -> list[Finding]:
-    """`stated` if the user named the column; a detected one may not be what they care about."""
-    latest = np.nanmax(times[fold.train], initial=-np.inf)
-    # A cut within one day or step is still a cut in time.
-    share = np.mean(times[fold.scored] < latest)
+@check("time-overlap", SplitStage)
+def time_overlap(stage: SplitStage) -> list[Finding] | None:
+    if not stage.users_folds:
+        return None
+    structure = stage.structure
+    stated, group = structure.hints.time, structure.group
+    # A clock that was only detected may not be what the user cares about, least of all if their
+    # split is one of entities.
+    name = stated or (None if group else structure.clock)
+    if name is None:
+        return []
+    share = earlier_share(stage.dataset.values(name), stage.users_folds[-1])
     if share == 0:
         return []
     return [
@@ -23,5 +30,6 @@ def find_time_overlap(name: str, times: np.ndarray, fold: Fold, stated: bool) ->
                 "matter here, pass time=False."
             ),
             columns=(name,),
+            evidence={"share": share},
         )
     ]

@@ -5,7 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from holdwater.checks.scores.small_test import find_small_test
+from holdwater.checks.catalog import run_checks
+from holdwater.checks.stages import (
+    RegressionStage,
+    ScoreStage,
+)
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.build import StackSpec, ValidatedStack, assemble
 from holdwater.ensemble.cross_validation import CrossValidation
@@ -13,17 +17,17 @@ from holdwater.ensemble.layers import first_layer
 from holdwater.ensemble.refitting import refitted
 from holdwater.ensemble.stack import BASELINE_NAME, FittedCandidate
 from holdwater.errors import HoldwaterError, counted, listed
-from holdwater.findings import Finding, worst_first
+from holdwater.findings import worst_first
 from holdwater.scoring.comparison import Standings
 from holdwater.scoring.decision import Decision
 from holdwater.scoring.intervals import Evaluator
 from holdwater.splitting.values import Units
-from holdwater.summary import CompareSummary, Contender, Provenance, Regression, Score
+from holdwater.summary import CompareSummary, Contender, Provenance, Regression
 from holdwater.tabular.compare.advice import advise
 from holdwater.tabular.describe_split import describe_split
 from holdwater.tabular.holdout import predict_holdout, score_against_baseline, score_holdouts
-from holdwater.tabular.regression import regression_of, remarks
-from holdwater.tabular.screening import Screened, check_held_rows
+from holdwater.tabular.regression import regression_notes, regression_of
+from holdwater.tabular.screening import Screened, holdout_stage
 from holdwater.tabular.train import scored_stack
 
 
@@ -74,19 +78,19 @@ def rank_candidates(
     standings = Standings.of(evaluator, jackknives)
     table = tuple(_contender(candidates, name, names, standings) for name in candidates.names)
     winner = names[standings.best]
-    findings, checked = check_held_rows(screened)
+    holdout = holdout_stage(screened)
     if len(screened.test_rows) and winner in candidates.trained:
-        score, baseline_score, seen = _holdout_score(candidates, winner, runner)
+        scores = _holdout_score(candidates, winner, runner)
+        score = scores.score
     else:
         score, best = standings.unflattered(), standings.best
-        _, baseline_score, seen = score_against_baseline(
-            evaluator, predicted[winner], shown[best], baseline
-        )
-        seen += find_small_test(evaluator.units, evaluator.truth, target.classes)
+        scores = score_against_baseline(evaluator, predicted[winner], shown[best], baseline)
+        holdout = replace(holdout, units=evaluator.units, truth=evaluator.truth)
     regressions = tuple(_regression(candidates, name, on_all, runner) for name in candidates.names)
-    for said, found in map(remarks, regressions):
-        notes, findings = notes + said, findings + found
-    if len({each.n for each in regressions if each}) > 1:
+    fitted = [each for each in regressions if each]
+    notes += regression_notes(fitted)
+    checks = sum(map(run_checks, (holdout, scores, RegressionStage(fitted))), screened.checks)
+    if len({each.n for each in fitted}) > 1:
         notes.append("The formulas were fitted to different rows, so AIC and BIC do not compare.")
     notes += [f"Skipped {name}: {why}." for name, why in candidates.validation.skipped.items()]
     return CompareSummary(
@@ -101,11 +105,11 @@ def rank_candidates(
         best=candidates.names.index(winner),
         tied=tuple(at for at, each in enumerate(table) if each.tied),
         test_score=score,
-        baseline_score=baseline_score,
+        baseline_score=scores.baseline,
         advice=advise(table, regressions, candidates.names.index(winner)),
         regressions=regressions,
-        findings=worst_first({(f.code, f.message): f for f in findings + seen}.values()),
-        checked=tuple(dict.fromkeys([*checked, "small-test", "no-gain"])),
+        findings=worst_first(checks.findings),
+        checked=checks.codes,
         notes=(*screened.notes, *notes),
         provenance=provenance,
     )
@@ -169,9 +173,7 @@ def _contender(
     return Contender(name, score.value, score.low, score.high, gap, low, high, low <= 0, verified)
 
 
-def _holdout_score(
-    candidates: ValidatedCandidates, name: str, runner: Runner
-) -> tuple[Score, Score, list[Finding]]:
+def _holdout_score(candidates: ValidatedCandidates, name: str, runner: Runner) -> ScoreStage:
     screened, validated = candidates.screened, candidates.as_stack(name, runner)
     stack = scored_stack(screened, validated, validated.stack, True, runner.share(0.5))[0]
     tested = predict_holdout(screened, stack, screened.main[0], screened.test_rows, runner)

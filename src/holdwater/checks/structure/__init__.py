@@ -1,0 +1,1 @@
+"""Finding how the rows depend on each other, which decides the split."""
