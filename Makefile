@@ -7,7 +7,7 @@ READY := $(VENV)/.ready
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable '.[dev,dask,catboost]'
+	$(BIN)/python -m pip install --quiet --editable '.[dev,dask,catboost,xgboost]'
 	touch $@
 
 demo: $(READY)

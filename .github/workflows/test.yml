@@ -27,3 +27,23 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: ${{ matrix.command }}
+
+  other-systems:
+    runs-on: ${{ matrix.system }}
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [macos-latest, windows-latest]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - name: Install OpenMP, which LightGBM needs
+        if: runner.os == 'macOS'
+        run: brew install libomp
+      - run: python -m pip install ".[dev,dask,catboost,xgboost]"
+      - run: python -m pytest --quiet --numprocesses auto
+        env:
+          # The tests read and write their own text files as UTF-8.
+          PYTHONUTF8: "1"

@@ -22,7 +22,7 @@ def compare(
     se: Literal["classical", "hc3", "cluster"] | None = None,
     task: str | None = None,
     metric: str | Metric | None = None,
-    time: str | Literal[False] | None = None,
+    time: Columns | Literal[False] | None = None,
     group: str | Literal[False] | None = None,
     test: float | str | date | TableLike | None = None,
     valid: float | str | date | TableLike | None = None,

@@ -19,7 +19,7 @@ def split(
     *,
     task: str | None = None,
     metric: str | Metric | None = None,
-    time: str | Literal[False] | None = None,
+    time: Columns | Literal[False] | None = None,
     group: str | Literal[False] | None = None,
     test: float | str | date | None = None,
     valid: float | str | date | None = None,

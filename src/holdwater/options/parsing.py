@@ -27,7 +27,7 @@ class Options:
     target: Any = None
     task: str | None = None
     metric: str | Metric | None = None
-    time: str | bool | None = None
+    time: Any = None
     group: str | bool | None = None
     test: Any = None
     valid: Any = None

@@ -70,7 +70,10 @@ FITTING = (
             "rmse for numbers, auc for two classes, logloss for more",
         ),
         "time": Option(
-            "COL", "Score on rows that are later in this column. False: look for none.", "detected"
+            "COL",
+            "Score on later rows, by this column, by a year, month and day column, or by "
+            "file-order. False: look for no time column.",
+            "detected",
         ),
         "group": Option(
             "COL",
