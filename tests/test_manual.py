@@ -1,10 +1,11 @@
-"""The manual's Python blocks and the examples run as written, and its links lead somewhere."""
+"""The manual's blocks and the examples run as written, and its links lead somewhere."""
 
 import re
 import runpy
 import sys
 from pathlib import Path
 
+import manual
 import numpy as np
 import polars as pl
 import pytest
@@ -13,8 +14,9 @@ from tables import dated
 import holdwater as hw
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/**/*.md"))]
+NUMBER = r"\d[\d,]*(?:\.\d+)?"
+OUTCOME = re.compile(r"It holds water|It is doubtful|It leaks|^Error:|^Usage:", re.MULTILINE)
 
 
 @pytest.fixture(autouse=True)
@@ -27,20 +29,37 @@ def run_example(monkeypatch, name, *arguments):
     return runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
-)
-def test_python_blocks_run(page):
-    names = {}
-    exec("\n".join(BLOCK.findall(page.read_text())), names)
-    assert names["hw"] is hw
+def printed_by(text):
+    """The words of each piece of output that a page shows."""
+    pieces = (block["shown"] or block["session"] for block in manual.BLOCK.finditer(text))
+    return [re.findall(rf"{NUMBER}|\w+", piece) for piece in pieces if piece]
+
+
+@pytest.mark.parametrize("page", manual.pages(), ids=lambda page: page.name)
+def test_a_page_runs_and_shows_what_it_prints(page):
+    """The last digits differ between processors, and with them close places in a leaderboard."""
+    text = page.read_text(encoding="utf-8")
+    again = manual.rerun(page)
+    stale = f"Run: python tools/manual.py {page.relative_to(ROOT)}"
+    assert OUTCOME.findall(again) == OUTCOME.findall(text), stale
+    for shown, printed in zip(printed_by(text), printed_by(again), strict=True):
+        lost = sum(not any(alike(word, other) for other in printed) for word in shown)
+        new = sum(not any(alike(word, other) for other in shown) for word in printed)
+        assert max(lost, new) <= 2 + 0.1 * len(shown), stale
+
+
+def alike(word, other):
+    if not (re.fullmatch(NUMBER, word) and re.fullmatch(NUMBER, other)):
+        return word == other
+    first, second = (float(each.replace(",", "")) for each in (word, other))
+    return first == pytest.approx(second, rel=0.1, abs=0.02)
 
 
 def test_links_lead_somewhere():
     links = [
         page.parent / target
         for page in PAGES
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
     ]
     assert len(links) > 20
     assert [link for link in links if not link.exists()] == []

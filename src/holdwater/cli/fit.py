@@ -5,7 +5,6 @@ import click
 from holdwater.cli import shared
 from holdwater.messages import printable
 from holdwater.options.reference import FITTING
-from holdwater.report.terminal import summary_text
 
 
 @click.command("fit")
@@ -23,7 +22,7 @@ def command(data: str, as_json: bool, strict: bool, **options: Any) -> int:
 def finish_model(model: Any, options: dict[str, Any], as_json: bool, strict: bool) -> int:
     files = " and ".join(options[key] for key in ("out", "report") if options[key])
     done = f"Saved {printable(files)}" if files else "Finished"
-    text = f"{summary_text(model.summary)}\n{done} in {model.summary.provenance.seconds:.1f} s."
+    text = f"{model}\n{done} in {model.summary.provenance.seconds:.1f} s."
     if not options["out"] and not options["recipe"]:
         text += " To keep the model, pass --out model.hw."
     return shared.finish(model, as_json, strict, text)

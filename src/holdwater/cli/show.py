@@ -2,6 +2,7 @@ import click
 
 from holdwater.cli import shared
 from holdwater.options.reference import RUNNING
+from holdwater.report.text import wrapped
 
 
 @click.command("show")
@@ -19,4 +20,5 @@ def command(
     loaded = load(model, trusted)
     if report:
         loaded.report(report)
-    return shared.finish(loaded, as_json, strict)
+    notes = ["Notes:", *(wrapped(note, "  ", "    ") for note in loaded.notes)] * bool(loaded.notes)
+    return shared.finish(loaded, as_json, strict, "\n".join([str(loaded), *notes]))

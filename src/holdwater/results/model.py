@@ -61,7 +61,7 @@ class Model(ModelResult[FitSummary]):
         return self.__dict__ | {"_own_scorer": None}
 
     def __str__(self) -> str:
-        return summary_text(self.summary, with_notes=True)
+        return summary_text(self.summary)
 
     @property
     def fitted(self) -> Fitted:
