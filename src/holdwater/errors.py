@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from types import ModuleType
 
+_EXAMPLES = " As written: "
+
 
 class HoldwaterError(ValueError):
     """Bad input or usage. The message names the cause and what to do about it."""
@@ -24,6 +26,15 @@ def listed(items: Iterable[object], most: int = 5) -> str:
     items = list(items)
     shown = ", ".join(repr(item) if isinstance(item, str) else str(item) for item in items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def with_examples(note: str, cells: Iterable[str]) -> str:
+    """A note that quotes a table's cells. The user sees them, and a model file leaves them out."""
+    return f"{note}{_EXAMPLES}{listed(dict.fromkeys(cell.strip()[:40] for cell in cells))}."
+
+
+def without_examples(note: str) -> str:
+    return note.partition(_EXAMPLES)[0]
 
 
 def counted(count: int, noun: str) -> str:

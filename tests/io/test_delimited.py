@@ -1,5 +1,6 @@
 import pytest
 
+from holdwater.errors import HoldwaterError
 from holdwater.io.reading import ReadOptions, read_table
 
 
@@ -28,3 +29,16 @@ def cells(source, **options):
 )
 def test_odd_rows_keep_their_cells(save, text, expected):
     assert cells(save(text)) == expected
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", ";", " "])
+def test_row_names_from_r_do_not_shift_the_columns(save, separator):
+    text = '"n"|"say"\n"1"|5|"a \\"b\\" c"\n"2"|6|NA\n'.replace("|", separator)
+    assert cells(save(text)) == {"n": ["5", "6"], "say": ['a "b" c', "NA"]}
+    named = text.replace('"1"', '"Fiat"').replace('"2"', '"Saab"')
+    assert list(cells(save(named))) == ["column 1", "n", "say"]
+
+
+def test_decimal_commas_between_commas_are_not_taken_for_row_names(save):
+    with pytest.raises(HoldwaterError, match="has 3 cells but the header has 2"):
+        cells(save("id,price\n1,12,5\n2,13,7\n"))

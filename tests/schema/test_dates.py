@@ -36,7 +36,8 @@ from holdwater.errors import HoldwaterError
 )
 def test_dates_as_people_write_them(typed, cell, expected):
     column, values, notes = typed([cell, "NA", None])
-    assert (column.kind, values, notes) == ("date", [expected, None, None], ())
+    assert (column.kind, values) == ("date", [expected, None, None])
+    assert bool(notes) == (column.zone not in (None, "UTC"))
 
 
 def test_one_column_may_mix_spellings_and_strays(typed):

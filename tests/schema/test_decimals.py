@@ -24,3 +24,8 @@ def test_later_numbers_show_their_own_style_or_take_the_training_one(later, save
     assert later(["1,5", "2,25"], read_table(save("x,y\n1.234,a\n"))) == [1.234]
     assert later(["1.5", "2.25"], ["1,234", "2,5"]) == [1.234, 2.5]
     assert later(["0", "1"], ["TRUE", "FALSE"]) == later([0, 1], [True, False]) == [1, 0]
+
+
+def test_a_later_file_that_fit_would_refuse_is_refused(later, save):
+    with pytest.raises(HoldwaterError, match="decimals or thousands"):
+        later(["1.5", "2.25"], read_table(save("x;y\n1,234;a\n")))

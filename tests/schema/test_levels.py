@@ -70,3 +70,15 @@ def test_the_users_marks_and_strays_are_not_classes():
 def test_too_many_classes_are_refused():
     with pytest.raises(HoldwaterError, match="1,001 classes; the limit is 1,000"):
         Labels.infer(pl.Series("y", range(MOST_CLASSES + 1)))
+
+
+def test_labels_that_differ_in_case_are_classes_of_their_own():
+    raw = pl.Series("y", list("cCoOx") * 5)
+    labels = Labels.infer(raw, infer_schema(read_table(raw))[0]["y"])
+    assert labels.decode(labels.encode(raw)).tolist() == raw.to_list()
+    assert labels.index("C") != labels.index("c")
+
+
+def test_a_stray_cell_of_the_target_is_not_kept():
+    raw = pl.Series("y", ["1", "2"] * 10 + ["ask Ms Private"])
+    assert "Private" not in repr(Labels.infer(raw, infer_schema(read_table(raw))[0]["y"]))

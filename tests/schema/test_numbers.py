@@ -1,8 +1,5 @@
 import pytest
 
-from holdwater.io.reading import read_table
-from holdwater.schema.schema import infer_schema
-
 
 @pytest.mark.parametrize("copies", [1, 100])
 @pytest.mark.parametrize(
@@ -41,7 +38,12 @@ def test_a_recurring_word_among_many_numbers_is_a_missing_mark(typed):
     assert "'not measured'" in notes[0]
 
 
-def test_a_change_of_unit_is_noted():
-    schema, _ = infer_schema(read_table({"x": ["12%", "5%"]}))
-    assert "were in '%' in training" in schema.apply(read_table({"x": 0.12})).notes[0]
-    assert schema.apply(read_table({"x": "7%"})).notes == ()
+@pytest.mark.parametrize(
+    ("low", "high"), [("<0.3", ">8"), ("< 0,3", "> 8"), ("≤0.3", "8+"), ("<=0.3", ">=8")]
+)
+def test_a_bound_is_low_or_high_and_not_missing(typed, low, high):
+    measured = [str(at / 4) for at in range(2, 30)]
+    column, values, (note,) = typed([low, high] * 40 + measured)
+    assert (column.kind, column.censored) == ("number", 80) and "In 80 cells" in note
+    assert values[:2] == pytest.approx([0.3, 8], rel=0.002)
+    assert values[0] <= 0.3 and values[1] >= 8

@@ -5,16 +5,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import IO
 
 import polars as pl
 
 from holdwater.errors import HoldwaterError, counted
+from holdwater.io.aligned import find_spacing, is_spaced
 from holdwater.io.csv_escaping import unguard
 from holdwater.io.sources import read_lines
 from holdwater.io.table import ReadOptions, Table, check_width
-from holdwater.io.table_bounds import HEAD_ROWS, TableBounds, find_bounds, tidy_tables
+from holdwater.io.table_bounds import HEAD_ROWS, TableBounds, find_bounds
+from holdwater.io.table_rows import tidy_tables
 from holdwater.limits import MOST_CELL_LENGTH
 
 # A block that fits the processor's cache parses twice as fast; a wide table needs a larger one.
@@ -22,6 +24,8 @@ BLOCK_CHARACTERS, _CHARACTERS_PER_COLUMN = 2**18, 2**11
 _HEAD_CHARACTERS = 4 * 2**20
 _SAMPLE_CHARACTERS = 20_000
 _SEPARATORS = [",", ";", "\t", "|"]
+# R's write.table puts a backslash before a quote inside a cell.
+_BACKSLASH_QUOTE = re.compile(r'\\"(?![,;\t\n])')
 
 
 def read_delimited(text: IO[str], name: str, options: ReadOptions) -> Iterator[Table]:
@@ -30,9 +34,17 @@ def read_delimited(text: IO[str], name: str, options: ReadOptions) -> Iterator[T
     head = _take(lines, _HEAD_CHARACTERS, HEAD_ROWS)
     separator = options.separator or _detect_separator(head)
     check_width(max((line.count(separator) for line in head if '"' not in line), default=0), name)
-    parser = _Parser(lines, name, separator)
-    rows, ends = parser.records(head, skipped)
+    lines = chain(head, lines)
+    if is_from_r := _has_quoted_row_names(head):
+        lines = (_BACKSLASH_QUOTE.sub('""', line) if "\\" in line else line for line in lines)
+    spacing = find_spacing(head) if options.separator in (None, " ") else None
+    if spacing and (separator == " " or is_spaced(head, spacing, separator)):
+        lines, separator = spacing.tabbed(lines, name, skipped), " "
+    parser = _Parser(lines, name, "\t" if separator == " " else separator)
+    rows, ends = parser.records(list(islice(lines, len(head))), skipped)
     header = None if options.header_row is None else min(options.header_row, 1) - 1
+    if header != -1:
+        _name_row_names(rows, is_from_r or separator in " \t")
     bounds = find_bounds(rows, name, header, ragged=True)
 
     def blocks(rows: list[list[str]], ends: list[int], line: int) -> Iterator[pl.DataFrame]:
@@ -66,6 +78,25 @@ def _detect_separator(head: list[str]) -> str:
     return (dialect and dialect.delimiter) or ","
 
 
+def _has_quoted_row_names(head: list[str]) -> bool:
+    return len(head) > 1 and all(line.startswith('"') for line in head[:2])
+
+
+def _name_row_names(rows: list[list[str]], is_possible: bool) -> None:
+    """Give a header the empty cell that R's write.table leaves out above the row names.
+
+    It is not possible where a comma in every row's text or numbers would look the same.
+    """
+    filled = [row for row in rows if row and not row[0].startswith("#")]
+    if not is_possible or len(filled) < 2:
+        return
+    header, *body = filled
+    is_one_short = all(len(row) == len(header) + 1 for row in body)
+    has_row_names = len({row[0] for row in body} - {""}) == len(body)
+    if is_one_short and has_row_names and any(row[-1].strip() for row in body):
+        header.insert(0, "")
+
+
 class _Parser:
     """The csv module reads hand-typed quotes, as in `5" pipe` and `a, "b"`, as people mean them."""
 
@@ -77,7 +108,7 @@ class _Parser:
         """The records that start in a block of lines, and the number of each one's last line."""
         text, count = "".join(block), len(block)
         # Spaces after a separator stay in the cell, unless they pad a quoted one.
-        padded = self.separator == " " or (' "' in text and bool(self.padded_quote.search(text)))
+        padded = ' "' in text and bool(self.padded_quote.search(text))
         parse = partial(csv.reader, delimiter=self.separator, skipinitialspace=padded)
         reader, rows, ends, start = parse(self._running_on(block)), [], [], 0
         try:
@@ -123,6 +154,5 @@ class _Parser:
         flat = pl.Series(cells, dtype=pl.String)
         if flat.str.starts_with("'").any():
             flat = pl.select(unguard(pl.lit(flat))).to_series()
-        # At the end of a file of one column, an empty line is no row but a line with "" is one.
-        flat = flat.replace("", None) if width > 1 else flat
-        return pl.DataFrame({str(at): flat.gather_every(width, at) for at in range(width)})
+        columns = {str(at): flat.gather_every(width, at) for at in range(width)}
+        return pl.DataFrame(columns | {"line": pl.Series(ends, dtype=pl.Int64)})

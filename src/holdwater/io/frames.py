@@ -3,12 +3,14 @@
 import sys
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from holdwater.errors import HoldwaterError
+from holdwater.io.arrow_types import any_zone, with_plain_types
 from holdwater.io.column_names import distinct_names
 from holdwater.io.table import Table, check_width
 
@@ -20,7 +22,7 @@ def table_from_memory(data: Any) -> Table:
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     if isinstance(data, pl.DataFrame) and pl.Object not in data.dtypes:
-        return Table(data, NAME)
+        return Table(with_plain_types(data), NAME)
     named = _named_columns(data)
     check_width(len(named), NAME)
     names, notes = distinct_names([_name(name) for name, _ in named])
@@ -37,7 +39,16 @@ def table_from_memory(data: Any) -> Table:
                 f"The columns differ in length: {columns[0].name!r} has {len(columns[0]):,} "
                 f"values and {column.name!r} has {len(column):,}. Give each one value per row."
             )
-    return Table(pl.DataFrame(columns), NAME, tuple(notes))
+    index = partial(_index_columns, data.index) if _is_pandas(data, "DataFrame") else None
+    return Table(pl.DataFrame(columns), NAME, tuple(notes), index=index)
+
+
+def _index_columns(index: Any) -> pl.DataFrame:
+    """Under the names that they have in a Parquet file."""
+    names = [_name(name or f"__index_level_{at}__") for at, name in enumerate(index.names)]
+    return pl.DataFrame(
+        {name: _series(name, index.get_level_values(at)) for at, name in enumerate(names)}
+    )
 
 
 def _name(label: object) -> str:
@@ -66,7 +77,8 @@ def _named_columns(data: Any) -> list[tuple[object, Any]]:
         height = next((len(value) for value in data.values() if _is_column(value)), 1)
         return [(key, v if _is_column(v) else [v] * height) for key, v in data.items()]
     if hasattr(data, "__arrow_c_stream__"):
-        return [(column.name, column) for column in pl.DataFrame(data)]
+        with any_zone():
+            return [(cells.name, cells) for cells in with_plain_types(pl.DataFrame(data))]
     if hasattr(data, "__array__"):
         return _array_columns(data if isinstance(data, np.ndarray) else np.asarray(data))
     if isinstance(data, Sequence) and not isinstance(data, bytes):

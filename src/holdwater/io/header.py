@@ -1,14 +1,22 @@
 """Telling the header from the titles above it, and from the units and values below it."""
 
 import re
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import median_high
 
 from holdwater.errors import HoldwaterError, listed
 from holdwater.io.missing_marks import is_blank_value
 
 _MOST_TITLE_ROWS = 50
-_VALUE = re.compile(r"[-+(\u2212$€£¥ ]*[.,]?\d[\d.,:/'\s\-+TZeE]*[%$€£)]?")
+_VALUE = re.compile(r"[-+(\u2212$€£¥ <>≤≥=]*[.,]?\d[\d.,:/'\s\-+TZeE]*[%$€£)]?")
+_UNIT = re.compile(
+    r"[(\[].*|.*[%°/²³µμ$€£¥#^].*|[kMGcdmun]?(m|g|s|l|L|W|Wh|V|A|Hz|Pa|J|N|B|mol|bar|cal|t)[23]?"
+    r"|[CFK]|hPa|pp[mb]|dB|pH|mmHg|[a-z]+ ?[23]|USD|EUR|GBP|CHF|JPY|UTC|(?i:[ymdh:.\- s]{5,}"
+    r"|(h|hr|min|sec|d|yr|second|minute|hour|day|week|month|year|lb|oz|ft|in|mi|mile|mph|kph"
+    r"|[br]pm|psi|deg|degree|pc|piece|unit|count|dollar|euro|percent|pct|number|text|date)s?)"
+)
+# So many rows of values under a row of names are a table, not details about the one below.
+_FEWEST_TABLE_ROWS = 5
 
 
 def is_value(cell: str) -> bool:
@@ -16,7 +24,7 @@ def is_value(cell: str) -> bool:
     return _VALUE.fullmatch(cell) is not None
 
 
-def _value_columns(rows: list[list[str]]) -> list[int]:
+def value_columns(rows: list[list[str]]) -> list[int]:
     """The columns of numbers or dates, judged by a few rows."""
     found = []
     for at, cells in enumerate(zip(*[row for row in rows if any(row)][:8], strict=True)):
@@ -28,7 +36,7 @@ def _value_columns(rows: list[list[str]]) -> list[int]:
 
 def _names_values(rows: list[list[str]]) -> bool:
     """Whether the first row has a word above each column of values."""
-    columns = _value_columns(rows[1:])
+    columns = value_columns(rows[1:])
     cells = [rows[0][at] for at in columns if at or rows[0][at]]
     return bool(cells) and not any(is_blank_value(cell) or is_value(cell) for cell in cells)
 
@@ -42,6 +50,8 @@ def find_header(rows: list[list[str]], lengths: list[int], name: str) -> int:
     later = [at for at in later if lengths[at] <= usual or at == later[0] or not rows[at][-1]]
     widest = max(filled[at] for at in [header, *later])
     for at in later[:-1][:_MOST_TITLE_ROWS]:
+        if _heads_table(rows[header:at], widest):
+            break
         above, row = rows[header], rows[at]
         is_remark = above[0].startswith(("# ", "```")) and (filled[header] == 1 or above[-1] == "")
         is_apart = not any(rows[at - 1]) and filled[at] >= filled[header]
@@ -63,13 +73,22 @@ def find_header(rows: list[list[str]], lengths: list[int], name: str) -> int:
     return header
 
 
+def _heads_table(rows: list[list[str]], widest: int) -> bool:
+    body = list(takewhile(any, rows[1:]))
+    if len(body) < _FEWEST_TABLE_ROWS or not _names_values(rows):
+        return False
+    # A list of details has two columns, and words in the first.
+    width = sum(map(bool, rows[0]))
+    return width > 2 or width == widest or (width == 2 and 0 in value_columns(body))
+
+
 def _names_all_but_index(row: list[str]) -> bool:
     return not row[0] and all(row[1:])
 
 
 def _check_is_only_header(rows: list[list[str]], header: int, name: str) -> None:
     below = rows[header + 1 :]
-    if not is_units(below) or len(set(below[0])) < len(below[0]):
+    if not _is_words_above_values(below) or len(set(below[0])) < len(below[0]):
         return
     if all(re.fullmatch(r"[\w ]{4,}", cell) for cell in below[0]):
         raise HoldwaterError(
@@ -96,9 +115,19 @@ def _check_is_header(row: list[str], name: str) -> None:
 
 def is_units(rows: list[list[str]]) -> bool:
     """Whether the first of the rows below a header gives units, such as kg, and not values."""
+    if not _is_words_above_values(rows):
+        return False
+    # Words that are not plainly units, such as 'pending', stand for a row's missing values.
+    words = [cell for cell in rows[0] if not is_blank_value(cell)]
+    if not words:
+        return "" in rows[0]
+    return 2 * sum(_UNIT.fullmatch(word) is not None for word in words) >= len(words)
+
+
+def _is_words_above_values(rows: list[list[str]]) -> bool:
     if len(rows) < 3 or any(map(is_value, rows[0])):
         return False
-    columns = set(_value_columns(rows[1:]))
+    columns = set(value_columns(rows[1:]))
     filled = {at for at, cell in enumerate(rows[0]) if cell}
     words = {at for at in filled & columns if not is_blank_value(rows[0][at])}
     if any(rows[0][at] == row[at] for at in filled for row in rows[1:]):

@@ -1,6 +1,8 @@
 """Parquet files, and folders of Parquet parts."""
 
+import base64
 import io
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -10,11 +12,19 @@ from urllib.parse import unquote
 import polars as pl
 
 from holdwater.errors import HoldwaterError
+from holdwater.io.arrow_types import any_zone, with_plain_types
 from holdwater.io.memory import check_fits
 from holdwater.io.table import Table, check_width
 
 _SUFFIXES = (".parquet", ".parq", ".pq")
-_PANDAS_INDEX = "__index_level_0__"
+_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
+_ODD_OFFSET = rb"[-+]\d\d:[1-5]\d\0"
+_EXPORT = "Export its rows as plain Parquet"
+_TABLE_FORMATS = {
+    "_delta_log": ("a Delta Lake", f"{_EXPORT}, or pass polars.read_delta(folder)."),
+    "metadata/*.metadata.json": ("an Iceberg", f"{_EXPORT}."),
+    ".hoodie": ("a Hudi", f"{_EXPORT}."),
+}
 
 
 def parquet_parts(path: str | os.PathLike[str]) -> list[Path]:
@@ -29,6 +39,7 @@ def parquet_parts(path: str | os.PathLike[str]) -> list[Path]:
         and part.is_file()
         and not any(step.startswith((".", "_")) for step in part.relative_to(path).parts)
     ]
+    _check_is_plain_folder(path, parts)
     return sorted(parts, key=_natural_order)
 
 
@@ -50,10 +61,26 @@ def scan_part(part: Path, folder: Path) -> pl.LazyFrame:
 
 
 def scan_file(file: Path | bytes) -> pl.LazyFrame:
-    source = file.absolute() if isinstance(file, Path) else io.BytesIO(file)
-    scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
-    index = scan.collect_schema().get(_PANDAS_INDEX)
-    return scan.drop(_PANDAS_INDEX) if index is not None and index.is_integer() else scan
+    def source() -> Path | io.BytesIO:
+        return file.absolute() if isinstance(file, Path) else io.BytesIO(file)
+
+    scan = pl.scan_parquet(source(), glob=False, hive_partitioning=False)
+    metadata = pl.read_parquet_metadata(source())
+    if re.search(_ODD_OFFSET, base64.b64decode(metadata.get("ARROW:schema", ""))):
+        with any_zone():
+            scan = with_plain_types(scan.collect()).lazy()
+    types = scan.collect_schema()
+    # pandas saves a category of numbers as plain numbers.
+    categories = {
+        column.get("field_name")
+        for column in json.loads(metadata.get("pandas", "{}")).get("columns", ())
+        if column.get("pandas_type") == "categorical"
+    }
+    return scan.with_columns(
+        pl.col(name).cast(pl.String).cast(pl.Categorical)
+        for name, dtype in types.items()
+        if name in categories and dtype.is_numeric()
+    ).drop(name for name, dtype in types.items() if _INDEX.fullmatch(name) and dtype.is_integer())
 
 
 def scan_folder(folder: Path, name: str) -> list[pl.LazyFrame]:
@@ -62,9 +89,24 @@ def scan_folder(folder: Path, name: str) -> list[pl.LazyFrame]:
     raise HoldwaterError(f"The folder {name} holds no Parquet parts. Give the file to read.")
 
 
+def _check_is_plain_folder(folder: Path, parts: list[Path]) -> None:
+    """Table formats keep deleted and replaced parts on disk; only their log tells which."""
+    places = {place for part in parts for place in part.absolute().parents}
+    # Of the folders above, only those that this one is a partition or the data folder of.
+    top = folder.absolute()
+    while "=" in top.name or (top == folder.absolute() and top.name == "data"):
+        top = top.parent
+    for place in filter(lambda place: place.is_relative_to(top), places):
+        for log, (kind, advice) in _TABLE_FORMATS.items():
+            if any(place.glob(log)):
+                raise HoldwaterError(
+                    f"{place.name} is {kind} table, whose folder also holds deleted rows. {advice}"
+                )
+
+
 def read_scans(scans: list[pl.LazyFrame], name: str, rows: int | None) -> Iterator[Table]:
     """Everything at once, or else `rows` at a time."""
-    empties = [pl.DataFrame(schema=scan.collect_schema()) for scan in scans]
+    empties = [with_plain_types(pl.DataFrame(schema=scan.collect_schema())) for scan in scans]
     # Writers type a column part by part, so one that is all empty in a part may differ there.
     empty = pl.concat(empties, how="diagonal_relaxed")
     check_width(empty.width, name)
@@ -73,4 +115,4 @@ def read_scans(scans: list[pl.LazyFrame], name: str, rows: int | None) -> Iterat
     yield Table(empty, name)
     for scan in scans:
         for frame in [scan.collect()] if rows is None else scan.collect_batches(chunk_size=rows):
-            yield Table(pl.concat([empty, frame], how="diagonal_relaxed"), name)
+            yield Table(pl.concat([empty, with_plain_types(frame)], how="diagonal_relaxed"), name)

@@ -1,5 +1,7 @@
 """Reading a table from any source, whole or in batches, with its cells as they were written."""
 
+import binascii
+import json
 import os
 import re
 import zipfile
@@ -14,6 +16,7 @@ import polars as pl
 from holdwater.errors import HoldwaterError, did_you_mean
 from holdwater.io.column_names import literal_name
 from holdwater.io.delimited import read_delimited
+from holdwater.io.forks import check_not_forked
 from holdwater.io.frames import table_from_memory
 from holdwater.io.jsonlines import json_keys, read_json_lines
 from holdwater.io.memory import check_fits
@@ -27,6 +30,8 @@ __all__ = ["ReadOptions", "Table", "parquet_parts", "read_batches", "read_table"
 _DETECT = ReadOptions()
 _DAMAGE: tuple[Any, ...] = (
     EOFError,
+    binascii.Error,
+    json.JSONDecodeError,
     NotImplementedError,
     UnicodeError,
     zipfile.BadZipFile,
@@ -47,6 +52,7 @@ _OTHER_FORMATS = {
 
 def read_table(data: Any, options: ReadOptions = _DETECT) -> Table:
     """Read a path, "-" for standard input, or a table in memory."""
+    check_not_forked()
     if isinstance(data, Table):
         return data
     if not isinstance(data, str | os.PathLike):
@@ -59,6 +65,7 @@ def read_batches(data: Any, options: ReadOptions = _DETECT, rows: int = 100_000)
 
     There is always a first batch, and each note comes once.
     """
+    check_not_forked()
     if not isinstance(data, str | os.PathLike):
         yield read_table(data, options)
         return
@@ -147,6 +154,11 @@ def _read_text(source: ByteSource, options: ReadOptions) -> Iterator[Table]:
             keys = json_keys(read_lines(text, name), name)
     with open_text(source, encoding) as text:
         if keys is None:
-            yield from read_delimited(text, name, options)
+            tables = read_delimited(text, name, options)
         else:
-            yield from read_json_lines(read_lines(text, name), name, keys)
+            tables = read_json_lines(read_lines(text, name), name, keys)
+        if not (options.encoding or encoding.lower().startswith(("ascii", "utf"))):
+            first = next(tables)
+            note = f"Read {name} as {encoding} text. If its letters look wrong, set encoding."
+            yield replace(first, notes=(note, *first.notes))
+        yield from tables

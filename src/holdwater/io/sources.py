@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import shutil
 import sys
 import tempfile
@@ -23,7 +24,12 @@ from holdwater.limits import (
 
 _CHUNK = 2**20
 _UNPACKED_IN_MEMORY = 64 * 2**20
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1252", "cp1250", "cp1251", "koi8-r", "cp1253", "cp1254", "gbk", "big5", "cp932", "cp949"),
+)
+# A few accents fit several encodings about equally well, and this one is by far the commonest.
+_PRIOR = {"Windows-1252": 1.3}
 _TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".parquet", ".xlsx", ".jsonl", ".ndjson"}
 
 
@@ -114,7 +120,14 @@ def detect_encoding(source: ByteSource) -> str:
     while chunk and chunk.isascii():
         chunk = source.stream.read(_CHUNK)
     evidence = chunk + source.stream.readline(_CHUNK) if chunk else first
-    found = chardet.detect(evidence, include_encodings=_ENCODINGS, max_bytes=2 * _CHUNK)
+    if chunk and b"\0" not in evidence:
+        # The detector expects prose, which numbers and repeated cells would drown.
+        cells = dict.fromkeys(re.split(rb'[,;\t\r\n"]', evidence))
+        evidence = b" ".join(cell for cell in cells if not cell.isascii()) + b" "
+    guesses = chardet.detect_all(
+        evidence, ignore_threshold=True, include_encodings=_ENCODINGS, max_bytes=2 * _CHUNK
+    )
+    found = max(guesses, key=lambda each: each["confidence"] * _PRIOR.get(str(each["encoding"]), 1))
     if found["encoding"] is None:
         raise HoldwaterError(
             f"{source.name} does not look like a table. Give CSV, TSV, Parquet, xlsx or "

@@ -1,7 +1,7 @@
 """A table as it was written, and the options for reading one."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -66,6 +66,11 @@ class Table:
     name: str
     notes: tuple[str, ...] = ()
     separator: str | None = None  # of a text file; it hints at the decimal mark
+    is_sheet: bool = False
+    # If this is one batch of a file: cells from all of it, by column, that show how it is written.
+    evidence: Mapping[str, pl.Series] | None = None
+    # A pandas frame's index as columns, for a model that was fitted on them.
+    index: Callable[[], pl.DataFrame] | None = None
 
 
 def check_width(columns: int, name: str) -> None:

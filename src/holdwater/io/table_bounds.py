@@ -1,27 +1,19 @@
-"""Where the table lies in a grid of cells: below titles and units, above totals and footnotes."""
+"""Where the table lies in a grid of cells: below titles and units, beside row numbers."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import polars as pl
 
-from holdwater.errors import HoldwaterError, counted, listed
+from holdwater.errors import HoldwaterError, counted, with_examples
 from holdwater.io.column_names import distinct_names
 from holdwater.io.csv_escaping import unguard
-from holdwater.io.header import find_header, is_units, is_value
-from holdwater.io.missing_marks import is_blank_value
-from holdwater.io.table import Table, check_width
+from holdwater.io.header import find_header, is_units, value_columns
+from holdwater.io.table import check_width
 
 HEAD_ROWS = 100
-_TOTAL = re.compile(
-    r"(grand |overall )?(totals?|sum|summe|gesamt|gesamtsumme|totale|totaal|total général)\W*",
-    re.IGNORECASE,
-)
-_FOOTNOTE = re.compile(
-    r"```|# |\* |(sources?|notes?):|\(\d+ rows?( affected)?\)|\x1a", re.IGNORECASE
-)
 
 
 @dataclass(frozen=True)
@@ -31,6 +23,9 @@ class TableBounds:
     last_column: int  # cells to the right of it belong to no column
     names: dict[int, str]  # by position, for the columns to keep
     header: dict[int, str]  # the same columns' header cells
+    value_columns: tuple[int, ...]  # those of them that begin with numbers or dates
+    is_double_spaced: bool
+    is_chosen: bool  # whether the user named the header's row
     notes: tuple[str, ...]
 
 
@@ -45,7 +40,7 @@ def find_bounds(head: list[list[str]], name: str, header: int | None, ragged: bo
     if not any(map(any, rows[max(header or 0, 0) :])):
         where = " from header_row on" if header is not None and header >= 0 else ""
         raise HoldwaterError(f"{name} is empty{where}. Give a table with a header and rows.")
-    notes = []
+    notes, is_chosen = [], header is not None
     if header is None:
         header = find_header(rows, list(map(len, head)), name)
         if titles := sum(map(any, rows[:header])):
@@ -58,11 +53,13 @@ def find_bounds(head: list[list[str]], name: str, header: int | None, ragged: bo
         raise HoldwaterError(f"The row that header_row names in {name} is blank. Count from 1.")
     first_row = header + 1
     if header >= 0 and is_units(rows[first_row:]):
-        notes.append(f"Skipped a row of units in {name}: {listed(filter(None, rows[first_row]))}.")
+        units = filter(None, rows[first_row])
+        notes.append(with_examples(f"Skipped a row of units in {name}.", units))
         first_row += 1
-    body = [row for row in rows[first_row:] if any(row)]
+    below = rows[first_row:]
+    body = [row for row in below if any(row)]
     written = len(head[header]) if header >= 0 else width
-    kept = _kept_columns(cells, body, written if ragged else None)
+    kept, unnamed = _kept_columns(cells, body, written if ragged else None, name)
     tidy = pl.Series([unicodedata.normalize("NFC", cells[at]) for at in kept], dtype=pl.String)
     given = pl.select(unguard(pl.lit(tidy))).to_series()
     names, repeats = distinct_names(
@@ -74,112 +71,49 @@ def find_bounds(head: list[list[str]], name: str, header: int | None, ragged: bo
         kept[-1],
         dict(zip(kept, names, strict=True)),
         {at: cells[at] for at in kept},
-        (*notes, *repeats),
+        tuple(at for at in value_columns(body) if at in kept),
+        len(below) > 3 and not (any(map(any, below[::2])) and any(map(any, below[1::2]))),
+        is_chosen,
+        (*notes, *unnamed, *repeats),
     )
 
 
-def _kept_columns(header: list[str], body: list[list[str]], written: int | None) -> list[int]:
-    """Named columns, and unnamed ones that hold something other than the saved row index."""
+def _kept_columns(
+    header: list[str], body: list[list[str]], written: int | None, name: str
+) -> tuple[list[int], list[str]]:
+    """Named columns, and unnamed ones that hold something other than saved row numbers."""
     named = [at for at, cell in enumerate(header) if cell]
-    kept = []
+    kept, notes = [], []
     for at, cell in enumerate(header):
         if cell and not (cell == "Unnamed: 0" and len(named) > 1):
             kept.append(at)
             continue
         values = [row[at] for row in body if row[at]]
-        is_index = at <= named[0] and all(value.isdigit() for value in values)
         is_astray = (
             written is not None
             and at > named[-1]
             and (at >= written or 2 * len(values) <= len(body))
         )
-        if values and not is_index and not is_astray:
+        if not values or is_astray:
+            continue
+        numbers = [int(value) for value in values if re.fullmatch(r"0|[1-9][0-9]{0,8}", value)]
+        if at > named[0] or len(numbers) < len(values) or not _are_row_numbers(numbers):
             kept.append(at)
-    return kept
+        elif numbers[0] > 1 or numbers != list(range(numbers[0], numbers[0] + len(numbers))):
+            notes.append(
+                f"Skipped column {at + 1} of {name}, which has no name and seems to number "
+                "the rows. Name it to keep it."
+            )
+    return kept, notes
 
 
-def tidy_tables(blocks: Iterable[pl.DataFrame], bounds: TableBounds, name: str) -> Iterator[Table]:
-    """Blocks of the grid below the header, named, and without the rows that are not data."""
-    notes, held = list(bounds.notes), None
-    for block in blocks:
-        columns = block.get_columns()
-        frame = pl.DataFrame([columns[at].alias(new) for at, new in bounds.names.items()])
-        frame = _without_fillers(frame, list(bounds.header.values()))
-        # The last block is judged for totals, so it must not be a stub.
-        if held is not None and min(held.estimated_size(), frame.estimated_size()) > 2**16:
-            yield Table(held, name, tuple(notes))
-            notes, held = [], None
-        held = frame if held is None else pl.concat([held, frame])
-    if held is not None:
-        held, footer_notes = _without_footer(held, name)
-        yield Table(held, name, (*notes, *footer_notes))
+def _are_row_numbers(numbers: list[int]) -> bool:
+    """They count from 0 or 1, though rows may since have been dropped, shuffled or joined.
 
-
-def _without_fillers(frame: pl.DataFrame, header: list[str]) -> pl.DataFrame:
-    """Without blank rows, and the repeated headers of files that were joined end to end."""
-    if frame.width == 1:
-        # Here a blank row is a missing value, and dropping it would shift a series in time.
-        is_double_spaced = frame.height > 3 and any(
-            not frame.to_series().gather_every(2, start).count() for start in (0, 1)
-        )
-        return frame.drop_nulls() if is_double_spaced else frame
-    # Comparing is far quicker than stripping. White space sorts below "!" or above "~".
-    first = frame.to_series()
-    is_suspect = (first < "!") | (first > "~")
-    if header[0]:
-        is_suspect |= first.str.starts_with(header[0])
-    suspects = is_suspect.fill_null(True).arg_true()
-    rows = pl.concat(_rows_equal(frame, suspects, row) for row in ([""] * frame.width, header))
-    return frame.filter(~pl.int_range(pl.len()).is_in(rows.implode())) if len(rows) else frame
-
-
-def _rows_equal(frame: pl.DataFrame, rows: pl.Series, wanted: list[str]) -> pl.Series:
-    """Those of the numbered rows that hold the wanted cells."""
-    for cells, cell in zip(frame.iter_columns(), wanted, strict=True):
-        if rows.is_empty():
-            break
-        rows = rows.filter(cells.gather(rows).fill_null("").str.strip_chars() == cell)
-    return rows.cast(pl.Int64)
-
-
-def _without_footer(frame: pl.DataFrame, name: str) -> tuple[pl.DataFrame, list[str]]:
-    notes: list[str] = []
-    if frame.width == 1:
-        cells = frame.to_series()
-        written = ((cells == "") | (cells.str.strip_chars() != "")).arg_true()
-        frame = frame.head(written[-1] + 1 if len(written) else 0)
-    while frame.height > 1 and len(notes) < 10:
-        last = [(cell or "").strip() for cell in frame.row(-1)]
-        filled = [at for at, cell in enumerate(last) if cell]
-        if filled == [0] and (frame.width > 1 or last[0] == "```") and _FOOTNOTE.match(last[0]):
-            notes.append(f"Skipped a footnote below the rows of {name}: {last[0][:40]!r}.")
-        elif _is_total(frame.head(-1), last):
-            notes.append(f"Skipped the totals row of {name}.")
-        else:
-            break
-        frame = frame.head(-1)
-    return frame, notes
-
-
-def _is_total(above: pl.DataFrame, last: list[str]) -> bool:
-    """'Total' may be an ordinary level, so the rest of the row has to agree."""
-    words = [at for at, cell in enumerate(last) if not (is_blank_value(cell) or is_value(cell))]
-    if len(words) != 1 or not _TOTAL.fullmatch(last[words[0]]) or above.height < 2:
-        return False
-    labels = above.to_series(words[0]).drop_nulls().str.strip_chars()
-    if (labels.str.to_lowercase() == last[words[0]].lower()).any():
-        return False
-    if above.height >= HEAD_ROWS or all(map(is_value, labels)):
-        return True
-    return any(_is_sum(cell, above.to_series(at)) for at, cell in enumerate(last) if is_value(cell))
-
-
-def _is_sum(total: str, parts: pl.Series) -> bool:
-    """Under either decimal mark, since the columns have no types yet."""
-    cells = pl.concat([parts, pl.Series([total])]).str.replace(r"^\s*[(\u2212]", "-")
-    for mark in ".,":
-        digits = cells.str.replace_all(f"[^-0-9eE{mark}]", "").str.replace(",", ".")
-        values = digits.cast(pl.Float64, strict=False)
-        if values[-1] and abs(values[-1] - values.head(-1).sum()) <= 0.005 * abs(values[-1]):
-            return True
-    return False
+    Years, periods and most ids lie far from 0, a grid has wider steps, and measurements repeat.
+    """
+    if all(after in (before + 1, numbers[0]) for before, after in pairwise(numbers)):
+        return numbers[0] <= 1 and numbers[1:2] != numbers[:1]
+    steps = {after - before for before, after in pairwise(numbers)}
+    is_near_zero = min(numbers) <= max(1, max(numbers) / 10)
+    return len(set(numbers)) == len(numbers) and len(steps) > 1 and is_near_zero

@@ -1,74 +1,111 @@
 """One sheet of an Excel workbook, read into strings."""
 
-import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import TYPE_CHECKING
+from xml.etree import ElementTree
 
 import polars as pl
 
-from holdwater.errors import HoldwaterError, did_you_mean, listed
+from holdwater.errors import HoldwaterError, counted, did_you_mean, listed
 from holdwater.io.column_names import name_key
+from holdwater.io.sheet_markup import Markup, hidden_sheets, number_kinds, read_markup, sheet_paths
 from holdwater.io.sources import ByteSource, check_unpacked_size
 from holdwater.io.table import ReadOptions, Table
-from holdwater.io.table_bounds import HEAD_ROWS, find_bounds, tidy_tables
+from holdwater.io.table_bounds import HEAD_ROWS, find_bounds
+from holdwater.io.table_rows import tidy_tables
 from holdwater.limits import MOST_SHEET_CELLS
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
 
+# The reader holds the rectangle around a sheet's cells, at about 60 bytes a cell however few are
+# filled. Past this size, it must not be nearly empty.
+_SMALL_RECTANGLE, _LEAST_FILLED = 2_000_000, 0.01
+
+
 def read_workbook(source: ByteSource, options: ReadOptions) -> Iterator[Table]:
     import fastexcel
 
-    _check_size(source)
+    name = source.name
     try:
-        book = fastexcel.read_excel(source.read())
-        sheet, notes = _choose_sheet(book, options.sheet, source.name)
-        grid = _grid(book, sheet)
-    except fastexcel.FastExcelError as error:
+        with zipfile.ZipFile(source.stream) as archive:
+            check_unpacked_size(sum(member.file_size for member in archive.infolist()), source)
+            paths, kinds = sheet_paths(archive), number_kinds(archive)
+            markup = cache(lambda sheet: read_markup(archive, paths[sheet], kinds))
+            sheet, notes = _choose_sheet(list(paths), hidden_sheets(archive), markup, options, name)
+            found = markup(sheet)
+        _check_size(found, name)
+        grid = _grid(fastexcel.read_excel(source.read()), sheet)
+    except (fastexcel.FastExcelError, KeyError, ElementTree.ParseError) as error:
         raise HoldwaterError(
-            f"{source.name} is damaged or is not an Excel workbook "
+            f"{name} is damaged or is not an Excel workbook "
             f"({str(error).splitlines()[0]!r}). Save it again as xlsx or CSV."
         ) from error
-    grid = grid.slice(max((options.header_row or 1) - 1, 0))
-    head = [[cell or "" for cell in row] for row in grid.head(HEAD_ROWS).rows()]
+    skipped = max((options.header_row or 1) - 1, 0)
+    # A title that is merged across the columns must not pass for their header.
+    down = [(top, left, bottom, left) for top, left, bottom, _ in found.merged]
+    grid = _unmerged(grid, down, found)
+    head = [[cell or "" for cell in row] for row in grid.slice(skipped, HEAD_ROWS).rows()]
     header = None if options.header_row is None else min(options.header_row, 1) - 1
-    bounds = find_bounds(head, source.name, header, ragged=False)
-    for table in tidy_tables([grid.slice(bounds.first_row)], bounds, source.name):
-        yield Table(table.frame, table.name, (*notes, *table.notes))
+    bounds = find_bounds(head, name, header, ragged=False)
+    first_row = skipped + bounds.first_row
+    # Nor is a note or a heading, which runs along one row from the table's edge, a cell's value.
+    edge = found.first_column + min(bounds.names)
+    across = [
+        (top, left, bottom, right)
+        for top, left, bottom, right in found.merged
+        if top >= first_row and right > left and (left > edge or bottom > top)
+    ]
+    grid = _unmerged(_as_shown(grid, found, first_row), [*down, *across], found)
+    grid = grid.fill_null("") if len(bounds.names) > 1 else grid
+    grid = grid.with_columns(line=pl.int_range(1, pl.len() + 1)).slice(first_row)
+    for table in tidy_tables([grid], bounds, name):
+        yield Table(table.frame, name, (*notes, *table.notes), is_sheet=True)
+        notes = []
 
 
-def _check_size(source: ByteSource) -> None:
-    """The reader holds the rectangle around a sheet's cells, however few of them are filled."""
-    with zipfile.ZipFile(source.stream) as archive:
-        check_unpacked_size(sum(member.file_size for member in archive.infolist()), source)
-        for member in archive.infolist():
-            if "worksheets/" not in member.filename:
-                continue
-            rows = columns = 0
-            with archive.open(member) as sheet:
-                while chunk := sheet.read(2**22) + sheet.readline(2**10):
-                    # A cell with a format and no value closes itself, and is not held.
-                    cells = re.findall(rb'c r="([A-Za-z]{1,9})(\d{1,12})"[^>/]*>', chunk)
-                    rows = max(rows, *map(int, {row for _, row in cells}), 0)
-                    columns = max(columns, *map(_column_number, {at for at, _ in cells}), 0)
-            if rows * columns > MOST_SHEET_CELLS:
-                raise HoldwaterError(
-                    f"A sheet of {source.name} spans {rows:,} rows and {columns:,} columns; the "
-                    f"limit is {MOST_SHEET_CELLS:,} cells. Clear any stray cells far from the "
-                    "table, or save it as CSV."
-                )
+def _check_size(markup: Markup, name: str) -> None:
+    area = markup.rows * (markup.columns - markup.first_column)
+    spans = f"A sheet of {name} spans {markup.rows:,} rows and {markup.columns:,} columns"
+    if area > max(_SMALL_RECTANGLE, markup.cells / _LEAST_FILLED):
+        raise HoldwaterError(
+            f"{spans} but has only {counted(markup.cells, 'cell')}. Clear the stray cells far "
+            "from the table (Ctrl+End goes to the last), or save the table as CSV."
+        )
+    if area > MOST_SHEET_CELLS:
+        raise HoldwaterError(f"{spans}; the limit is {MOST_SHEET_CELLS:,} cells. Save it as CSV.")
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**at for at, letter in enumerate(reversed(letters.upper())))
+def _unmerged(
+    grid: pl.DataFrame, ranges: list[tuple[int, int, int, int]], markup: Markup
+) -> pl.DataFrame:
+    """With the value of each range's first cell in all of them."""
+    columns, changed = grid.get_columns(), dict[int, list[str | None]]()
+    for top, left, bottom, right in ranges:
+        left, right = left - markup.first_column, right - markup.first_column
+        if not (0 <= left < grid.width and 0 <= top < grid.height):
+            continue
+        rows = slice(top, min(bottom + 1, grid.height))
+        for at in range(left, min(right + 1, grid.width)):
+            if at not in changed:
+                changed[at] = columns[at].to_list()
+            changed[at][rows] = [columns[left][top]] * (rows.stop - rows.start)
+    return grid.with_columns(
+        pl.Series(columns[at].name, cells, pl.String) for at, cells in changed.items()
+    )
 
 
 def _choose_sheet(
-    book: "ExcelReader", wanted: str | int | None, name: str
+    sheets: list[str],
+    hidden: set[str],
+    markup: Callable[[str], Markup],
+    options: ReadOptions,
+    name: str,
 ) -> tuple[str, list[str]]:
-    sheets = book.sheet_names
+    wanted = options.sheet
     if not sheets:
         raise HoldwaterError(f"{name} has no sheets. Give a workbook that holds a table.")
     if wanted is not None:
@@ -80,10 +117,7 @@ def _choose_sheet(
         return by_key[name_key(wanted)], []
     if len(sheets) == 1:
         return sheets[0], []
-    cells = {}
-    for sheet in sheets:
-        loaded = book.load_sheet(sheet, header_row=None, dtypes="string")
-        cells[sheet] = loaded.total_height * loaded.width if loaded.visible == "visible" else 0
+    cells = {sheet: 0 if sheet in hidden else markup(sheet).cells for sheet in sheets}
     # Cover sheets and notes are small beside the data.
     tables = [sheet for sheet in sheets if cells[sheet] >= max(cells.values()) / 10]
     if tables == sheets[:1]:
@@ -107,3 +141,28 @@ def _grid(book: "ExcelReader", sheet: str) -> pl.DataFrame:
             cells = cells.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")
         columns.append(cells)
     return pl.DataFrame(columns)
+
+
+def _as_shown(grid: pl.DataFrame, markup: Markup, first_row: int) -> pl.DataFrame:
+    """With percentages and times as the sheet's CSV export would spell them."""
+    columns = grid.get_columns()
+    formatted = markup.formatted.filter(pl.col("row") >= first_row)
+    for (column, kind), found in formatted.group_by("column", "kind", maintain_order=True):
+        cells = columns[column - markup.first_column]
+        if kind == "percent":
+            # A cell that has lost its format is still a share, so the column goes one way.
+            shares = cells.cast(pl.Float64, strict=False)
+            rows = (shares.slice(first_row).is_not_null()).arg_true() + first_row
+            if 2 * found.height >= len(rows) > 0:
+                cells.scatter(rows, [f"{100 * share:.15g}%" for share in shares.gather(rows)])
+        else:
+            # A moment keeps its date, even if only its time is shown.
+            found = found.filter(pl.col("value").abs() < 366) if kind == "time" else found
+            cells.scatter(found["row"], pl.Series(map(_duration, found["value"]), dtype=pl.String))
+    return pl.DataFrame(columns)
+
+
+def _duration(days: float) -> str:
+    minutes, milliseconds = divmod(round(abs(days) * 86_400_000), 60_000)
+    seconds = f"{milliseconds / 1000:06.3f}".removesuffix(".000")
+    return f"{'-' * (days < 0)}{minutes // 60:02}:{minutes % 60:02}:{seconds}"

@@ -1,20 +1,22 @@
 """Categories and free text: tidy cells, missing marks, and one spelling for each level."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 import polars as pl
 
+from holdwater.errors import counted, with_examples
 from holdwater.io.missing_marks import MISSING_MARKS
 from holdwater.io.table import as_text
-from holdwater.schema.cells import FEW_ROWS, each_column, sample
+from holdwater.schema.cells import FEW_ROWS, NO_CELLS, Parsed, each_column, sample
 from holdwater.schema.column import Column
+from holdwater.schema.letter_case import case_matters
 
 _NO = ("no", "false", "n", "f", "0", "nein", "non", "falsch", "faux", "falso")
 _YES = ("yes", "true", "y", "t", "1", "ja", "oui", "wahr", "vrai", "si", "sí", "verdadero")
 _TRUTH = dict.fromkeys(_NO, 0) | dict.fromkeys(_YES, 1)
-_MARKS = pl.Series(sorted(MISSING_MARKS)).implode()
+_MARKS = sorted(MISSING_MARKS)
 
 
 def level_key(expr: pl.Expr, case_sensitive: bool = False) -> pl.Expr:
@@ -40,10 +42,6 @@ def differ_in_case(levels: pl.Series) -> bool:
     return level_keys(distinct).n_unique() < level_keys(distinct, True).n_unique()
 
 
-_TIDY = pl.col("cell").str.normalize("NFC").str.strip_chars().str.strip_chars("\0")
-_TIDY_AND_MARK = (_TIDY.alias("level"), _TIDY.is_in(_MARKS).alias("is_mark"))
-
-
 def describe_category(cells: pl.Series, column: Column) -> Column:
     """The column with what a later table, which may have few rows, could not tell by itself."""
     distinct = as_text(cells).unique().drop_nulls()
@@ -53,7 +51,7 @@ def describe_category(cells: pl.Series, column: Column) -> Column:
     levels = spellings - MISSING_MARKS
     is_truths = all(truth(level) is not None for level in levels)
     truths = {level: truth(level) for level in levels} if is_truths else {}
-    if set(truths.values()) == {0, 1} and _is_one_pair(levels):
+    if not column.case_sensitive and set(truths.values()) == {0, 1} and _is_one_pair(levels):
         counts = as_text(cells).str.strip_chars().alias("cell").value_counts()
         commonest = counts.sort("count", "cell", descending=[True, False])["cell"]
         pair = [next(cell for cell in commonest if truths.get(cell) == side) for side in (0, 1)]
@@ -102,8 +100,10 @@ def is_free_text(cells: pl.Series) -> bool:
     return distinct > len(filled) / 2 or (distinct > 1000 and words >= 8 * len(texts))
 
 
-def parse_levels(raw: Sequence[pl.Series], columns: Sequence[Column]) -> list[pl.Series]:
-    """The typed values of category and text columns.
+def parse_levels(
+    raw: Sequence[pl.Series], columns: Sequence[Column], learn: Container[str] = ()
+) -> list[Parsed]:
+    """Category and text columns. Those named in `learn` decide from their cells if case matters.
 
     Their distinct cells are stacked and tidied together, so that neither a table of one row nor
     one of thousands of columns pays for a polars query per column.
@@ -118,19 +118,21 @@ def parse_levels(raw: Sequence[pl.Series], columns: Sequence[Column]) -> list[pl
         len(raw[0]),
     )
     stacked = pl.concat(distinct, rechunk=True).to_frame("cell")
-    levels, is_mark = stacked.select(_TIDY_AND_MARK)
+    tidy = pl.col("cell").str.normalize("NFC").str.strip_chars().str.strip_chars("\0")
+    levels, is_mark = stacked.select(level=tidy, is_mark=tidy.is_in(_MARKS))
     blanked = levels.clone().scatter(is_mark.arg_true(), None) if is_mark.any() else levels
     keys = level_keys(blanked) if len(raw[0]) > 1 else None
-    typed, start = [], 0
+    parsed, start = [], 0
     for cells, spelled, column in zip(raw, distinct, columns, strict=True):
         own = slice(start, start := start + len(spelled))
         values = _by_format(levels[own] if column.real_marks else blanked[own], column)
-        whole = values if spelled is cells else _mapped(cells, spelled, values)
+        whole = (values if spelled is cells else _mapped(cells, spelled, values)).alias(column.name)
+        found = Parsed(column, whole, NO_CELLS)
         if keys is not None and column.kind == "category":
             has_twins = keys[own].n_unique() < blanked[own].n_unique()
-            whole = _unified(whole) if has_twins else whole
-        typed.append(whole.alias(column.name))
-    return typed
+            found = _unified(found, column.name in learn) if has_twins else found
+        parsed.append(found)
+    return parsed
 
 
 def _mapped(cells: pl.Series, old: pl.Series, new: pl.Series) -> pl.Series:
@@ -159,9 +161,29 @@ def _by_format(levels: pl.Series, column: Column) -> pl.Series:
     return levels
 
 
-def _unified(levels: pl.Series) -> pl.Series:
+def _unified(found: Parsed, learn: bool) -> Parsed:
     """Each level in its commonest spelling."""
-    counts = levels.drop_nulls().alias("level").value_counts()
+    column, level = found.column, pl.col("level")
+    counts = found.values.drop_nulls().alias("level").value_counts()
     ranked = counts.sort("count", "level", descending=[True, False])
-    usual = ranked.select(pl.col("level").first().over(level_key(pl.col("level"))))
-    return _mapped(levels, ranked["level"], usual.to_series())
+    if learn and not column.no_yes:
+        keys = ranked.select("count", level_key(level, True), key=level_key(level))
+        column = replace(column, case_sensitive=case_matters(keys))
+    usual = ranked.select(level.first().over(level_key(level, column.case_sensitive))).to_series()
+    notes = []
+    if len(changed := ranked["level"].filter(ranked["level"] != usual)):
+        note = f"Read {counted(len(changed), 'spelling')} in {column.name!r} as a commoner one"
+        undo = (
+            "; the type 'case-sensitive' keeps case apart"
+            if differ_in_case(counts["level"])
+            else ""
+        )
+        notes.append(with_examples(f"{note}{undo * (not column.case_sensitive)}.", changed.head(6)))
+    if learn and column.case_sensitive:
+        twins = ranked.filter(pl.len().over(level_key(level)) > 1).sort(level_key(level), level)
+        note = (
+            f"Levels of {column.name!r} that differ only in case are kept apart; the type "
+            "'case-insensitive' would make them one."
+        )
+        notes.append(with_examples(note, twins["level"].head(5)))
+    return Parsed(column, _mapped(found.values, ranked["level"], usual), NO_CELLS, tuple(notes))

@@ -1,8 +1,8 @@
 """What the parsers of numbers, dates and categories share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
@@ -29,6 +29,10 @@ class Parsed:
     strays: pl.Series  # the cells that were neither values nor missing marks
     notes: tuple[str, ...] = ()
     local: pl.Series | None = None  # wall-clock times, where they differ from the values
+    # What else the cells decided, for the other batches of their file to follow.
+    scale: float = 1.0  # between percentages and fractions
+    is_recoded: bool = False  # dates were written as numbers, or numbers as TRUE and FALSE
+    abbreviations: Mapping[str, str] = field(default_factory=dict)  # the zone of each, such as CST
 
 
 def each_column(work: Callable[[_In], _Out], columns: Sequence[_In], rows: int) -> list[_Out]:

@@ -6,8 +6,6 @@ from functools import lru_cache
 
 _MONTHS = "january february march april may june july august september october november december"
 _SHORT_MONTHS = "|".join(month[:3] for month in _MONTHS.split())
-_ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
-_ZONE_HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 
 # Each field's pattern and its strptime code. A and B are day and month, in an order to be decided.
 _FIELDS = {
@@ -28,9 +26,9 @@ _WEEKDAY = r"(?P<weekday>(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _TIME = (
     r"(?:(?P<gap>T|,? +|_|:)(?P<hour>\d\d?)(?P<minute>:?\d\d)?(?P<second>:?\d\d)?"
     r"(?P<fraction>\.\d{1,9})?(?P<half> ?(?i:[ap]m))?"
-    rf"(?P<zone> ?(?P<name>{'|'.join(_ZONE_HOURS)})?"
+    r"(?P<zone> ?(?P<name>Z|[A-Z]{3,5})?"
     r"(?:(?P<sign>[-+])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?)?"
-    r"(?: [A-Z]{3,4}|\[[\w/]+\])?))?"
+    r"(?: [A-Z]{3,5}|\[[\w/]+\])?))?"
 )
 
 
@@ -38,6 +36,7 @@ _TIME = (
 class DateFormat:
     pattern: str
     offset: int | None  # minutes east of UTC
+    abbreviation: str
 
     @property
     def has_order(self) -> bool:
@@ -68,7 +67,8 @@ def find_format(cell: str) -> DateFormat | None:
                 found[f"f{at}"] if letter in _GAPS else _code(letter, found[f"f{at}"])
                 for at, letter in enumerate(spelling)
             )
-            return DateFormat(_weekday(found) + pattern + _time(found), _offset(found))
+            pattern = _weekday(found) + pattern + _time(found)
+            return DateFormat(pattern, _offset(found), found.get("name") or "")
     return None
 
 
@@ -107,4 +107,4 @@ def _offset(found: dict[str, str]) -> int | None:
     if found.get("sign"):
         minutes = 60 * int(found["hours"]) + int(found["minutes"] or 0)
         return -minutes if found["sign"] == "-" else minutes
-    return 60 * _ZONE_HOURS[found["name"]] if found.get("name") else None
+    return 0 if found.get("name") in ("Z", "UTC", "GMT") else None

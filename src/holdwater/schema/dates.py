@@ -1,11 +1,12 @@
 """Dates and times in the usual spellings, with or without zones."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 import polars as pl
 
-from holdwater.errors import HoldwaterError
+from holdwater.errors import HoldwaterError, counted
 from holdwater.io.table import as_text
 from holdwater.schema.cells import (
     FEW_ROWS,
@@ -17,13 +18,21 @@ from holdwater.schema.cells import (
 )
 from holdwater.schema.column import Column
 from holdwater.schema.dateformats import DateFormat, find_format
+from holdwater.schema.durations import parse_durations
+from holdwater.schema.zones import (
+    MINUTE,
+    TIME,
+    abbreviations_of,
+    find_abbreviations,
+    fitting_zone,
+    placed,
+)
 
-TIME = pl.Datetime("us")
 _MOST_FORMATS = 100
-_MINUTE = 60_000_000
 _SERIAL_OF_1970 = 25_569
 _SHORT_YEARS_END = datetime(2040, 1, 1)  # from here on, a two-digit year is of the 1900s
 _RESPELLINGS = {
+    r"^\w{3} (\w{3}) +(\d\d?) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})$": "${1} ${2} ${4} ${3}",
     r"(?i)(\d)(?:st|nd|rd|th)\b": "${1}",
     r"(?i)\bsept\b": "Sep",
     r"(:\d\d),(\d)": "${1}.${2}",
@@ -76,28 +85,59 @@ def mostly_dates(cells: list[str]) -> bool:
     return 2 * sum(find_format(cell) is not None for cell in respelled) > len(cells)
 
 
-def parse_dates(cells: pl.Series, column: Column, learn: bool, insist: bool = False) -> Parsed:
+def parse_dates(
+    cells: pl.Series, column: Column, learn: bool, insist: bool = False, like: Parsed | None = None
+) -> Parsed:
     """Read cells as dates. To `learn` is to take the zone from them; to `insist` is to keep the
-    column's order of day and month whatever they say."""
-    strays, notes = NO_CELLS, tuple[str, ...]()
+    column's order of day and month whatever they say. `like` is how their whole file was read."""
+    strays, notes, zone, is_recoded = NO_CELLS, tuple[str, ...](), None, False
+    zones: Mapping[str, str] = {}
     if cells.dtype in (pl.Date, pl.Datetime, pl.Null):
         reading, zone = _read_native(cells)
     else:
-        cells, zone = without_marks(as_text(cells), column.na), None
+        cells = without_marks(as_text(cells), column.na)
         distinct = cells.unique(maintain_order=True) if len(cells) > FEW_ROWS else cells
-        reading, column, notes = _read_in_best_order(distinct, column, insist)
+        zones = like.abbreviations if like else find_abbreviations(distinct, column)
+        reading, column, notes = _read_in_best_order(
+            distinct, like.column if like else column, insist or like is not None, zones
+        )
+        if is_recoded := like.is_recoded if like else not reading.wall.count():
+            reading = _Reading(_read_recoded(distinct, column), None, None)
         twins = positions_among(cells, distinct)
         offsets = None if reading.offsets is None else reading.offsets.gather(twins)
         reading = _Reading(reading.wall.gather(twins).alias(cells.name), offsets, None)
         strays = unread(cells, reading.wall)
     if column.na:
-        marks = _read(pl.Series(column.na), bool(column.day_first)).wall.drop_nulls()
-        is_mark = reading.wall.is_in(marks.implode()).fill_null(False)
+        written = pl.Series(column.na)
+        marks = _read(written, bool(column.day_first), {}).wall.fill_null(_read_numbers(written))
+        is_mark = reading.wall.is_in(marks.drop_nulls().implode()).fill_null(False)
         reading = replace(reading, wall=reading.wall.clone().scatter(is_mark.arg_true(), None))
-    if learn:
-        column = _with_zone(column, zone, reading.offsets)
-    values, local = _placed(reading, column)
-    return Parsed(column, values, strays, notes, local)
+    if learn and column.zone is None:
+        column, said = (
+            (replace(column, zone=zone), ()) if zone else _with_zone(column, reading, zones)
+        )
+        notes += said
+    elif reading.offsets is not None and not (column.zone or column.offsets):
+        notes += (
+            f"The times of {column.name!r} have a zone, but those in training had none, so they "
+            "are read as their clock shows them. Fit with the zone's name as the column's type.",
+        )
+    values, local = placed(reading.wall, reading.offsets, column)
+    return Parsed(column, values, strays, notes, local, is_recoded=is_recoded, abbreviations=zones)
+
+
+def _read_recoded(cells: pl.Series, column: Column) -> pl.Series:
+    dates = _read_numbers(cells)
+    if column.source or dates.count():
+        return dates
+    # Format 1 took a sheet's times of day for moments on the sheet's day zero.
+    seconds = parse_durations(cells.set(~cells.str.contains(":").fill_null(True), None), column)
+    return (
+        ((seconds.values - _SERIAL_OF_1970 * 86_400 + 86_400) * 1e6)
+        .round()
+        .cast(pl.Int64)
+        .cast(TIME)
+    )
 
 
 def _read_native(cells: pl.Series) -> tuple[_Reading, str | None]:
@@ -109,7 +149,7 @@ def _read_native(cells: pl.Series) -> tuple[_Reading, str | None]:
     return _Reading(wall, (wall - utc).dt.total_minutes(), None), zone
 
 
-def _read(cells: pl.Series, day_first: bool) -> _Reading:
+def _read(cells: pl.Series, day_first: bool, zones: Mapping[str, str]) -> _Reading:
     """Take the format of the first unread cell, read all that share it, and repeat."""
     wall, offsets, ordered = (
         pl.Series(cells.name, dtype=TIME).extend_constant(None, len(cells)),
@@ -123,13 +163,14 @@ def _read(cells: pl.Series, day_first: bool) -> _Reading:
             read = _strptime(rest, form.strptime(day_first))
             ordered = form if form.has_order else ordered
             wall = read if rows is None else wall.scatter(rows, read)
-            if form.offset is not None:
+            offset = form.offset
+            if offset is None and form.abbreviation in zones:
+                offset = abbreviations_of(zones[form.abbreviation]).get(form.abbreviation, 0)
+            if offset is not None:
                 if offsets is None:
                     offsets = pl.Series(dtype=pl.Int64).extend_constant(None, len(cells))
                 found = read.is_not_null()
-                offsets.scatter(
-                    found.arg_true() if rows is None else rows.filter(found), form.offset
-                )
+                offsets.scatter(found.arg_true() if rows is None else rows.filter(found), offset)
             if read.null_count() == rest.null_count():
                 return _Reading(wall, offsets, ordered)
             rows = (wall.is_null() & cells.is_not_null()).arg_true()
@@ -137,7 +178,7 @@ def _read(cells: pl.Series, day_first: bool) -> _Reading:
         if not is_last_pass:
             cells = _respelled(cells)
             rest, tried = cells if rows is None else cells.gather(rows), set()
-    return _Reading(wall if wall.count() else _read_numbers(cells), offsets, ordered)
+    return _Reading(wall, offsets, ordered)
 
 
 def _next_format(cells: pl.Series, tried: set[DateFormat]) -> DateFormat | None:
@@ -163,15 +204,15 @@ def _strptime(cells: pl.Series, pattern: str) -> pl.Series:
         read = read.dt.offset_by("-100y").zip_with(read >= _SHORT_YEARS_END, read)
     # %Y takes the 12 of 1/5/12 for the year 12.
     earliest = read.to_physical().min()
-    if isinstance(earliest, int) and earliest < -970 * 365 * 1440 * _MINUTE:
+    if isinstance(earliest, int) and earliest < -970 * 365 * 1440 * MINUTE:
         read = read.scatter((read < datetime(1000, 1, 1)).arg_true(), None)
     return read
 
 
 def _read_numbers(cells: pl.Series) -> pl.Series:
     """Years, 202401, 20240131, spreadsheet serials and Unix times, told apart by their size."""
-    number = pl.first().cast(pl.Float64, strict=False)
-    digits = pl.first().str.strip_suffix(".0")
+    number = pl.first().str.strip_chars().cast(pl.Float64, strict=False)
+    digits = pl.first().str.strip_chars().str.strip_suffix(".0")
 
     def spelled(padding: str) -> pl.Expr:
         return (digits + padding).str.to_datetime("%Y%m%d", time_unit="us", strict=False)
@@ -197,10 +238,10 @@ def _read_numbers(cells: pl.Series) -> pl.Series:
 
 
 def _read_in_best_order(
-    cells: pl.Series, column: Column, insist: bool
+    cells: pl.Series, column: Column, insist: bool, zones: Mapping[str, str]
 ) -> tuple[_Reading, Column, tuple[str, ...]]:
     usual = bool(column.day_first)
-    first = _read(cells, usual)
+    first = _read(cells, usual, zones)
     if first.ordered is None:
         return first, column, ()
     separator = first.ordered.pattern.partition("{first}")[2][0]
@@ -208,7 +249,7 @@ def _read_in_best_order(
     found = replace(column, date_separator=separator)
     if insist or (known is not None and first.wall.null_count() == cells.null_count()):
         return first, found, ()
-    readings = {usual: first, not usual: _read(cells, not usual)}
+    readings = {usual: first, not usual: _read(cells, not usual, zones)}
     by_day, by_month = readings[True].wall, readings[False].wall
     day_first = _order_shown(cells, column.name, by_day, by_month)
     if day_first is None:
@@ -266,42 +307,15 @@ def _likely_order(by_day: pl.Series, by_month: pl.Series, separator: str) -> boo
     return None
 
 
-def _with_zone(column: Column, zone: str | None, offsets: pl.Series | None) -> Column:
-    if zone or offsets is None or not offsets.count():
-        return replace(column, zone=zone)
-    counts = offsets.drop_nulls().alias("offset").value_counts()
-    found = tuple(counts.sort("count", "offset", descending=True)["offset"])
-    return replace(column, zone="UTC") if found == (0,) else replace(column, offsets=found)
-
-
-def _placed(reading: _Reading, column: Column) -> tuple[pl.Series, pl.Series | None]:
-    """UTC instants, and wall-clock times in the training table's zone if that is not UTC."""
-    wall, offsets = reading.wall, reading.offsets
-    if column.zone is None and not column.offsets:
-        return wall, None
-    if offsets is None:
-        offsets = pl.Series(dtype=pl.Int64).extend_constant(None, len(wall))
-    if column.zone == "UTC":
-        return _shifted(wall, -offsets.fill_null(0)), None
-    if column.zone:
-        utc = _shifted(wall, -offsets).fill_null(_localised(wall, column.zone))
-        zoned = utc.dt.replace_time_zone("UTC").dt.convert_time_zone(column.zone)
-        return utc, zoned.dt.replace_time_zone(None)
-    offsets = offsets.fill_null(column.offsets[0])
-    utc = _shifted(wall, -offsets)
-    # An hour from a known offset is summer time; any other is the same place on another clock.
-    near = [known + step for known in column.offsets for step in (-60, 0, 60)]
-    return utc, _shifted(utc, offsets.set(~offsets.is_in(near), column.offsets[0]))
-
-
-def _localised(wall: pl.Series, zone: str) -> pl.Series:
-    def instants(times: pl.Series) -> pl.Series:
-        zoned = times.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-        return zoned.to_physical().cast(TIME)
-
-    # A time that the change to summer time skipped is read on the winter clock.
-    return instants(wall).fill_null(instants((wall.to_physical() + 60 * _MINUTE).cast(TIME)))
-
-
-def _shifted(times: pl.Series, minutes: pl.Series) -> pl.Series:
-    return (times.to_physical() + minutes * _MINUTE).cast(TIME)
+def _with_zone(
+    column: Column, reading: _Reading, abbreviations: Mapping[str, str]
+) -> tuple[Column, tuple[str, ...]]:
+    if reading.offsets is None or not reading.offsets.count():
+        return column, ()
+    zone, misfits = fitting_zone(reading.wall, reading.offsets, abbreviations.values())
+    fit = f"all but {counted(misfits, 'row')}" if misfits else "them"
+    note = (
+        f"Hours and days of {column.name!r} are those of the zone {zone}, whose offsets fit {fit}. "
+        "A zone's name as the column's type sets another."
+    )
+    return replace(column, zone=zone), () if zone == "UTC" and not misfits else (note,)

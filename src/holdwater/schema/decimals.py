@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from holdwater.errors import HoldwaterError
+from holdwater.errors import HoldwaterError, with_examples
 from holdwater.schema.cells import Parsed
 from holdwater.schema.column import Column
 from holdwater.schema.numbers import decimal_evidence, parse_numbers
@@ -65,20 +65,20 @@ def _unsettled(parsed: Parsed, cells: pl.Series, separator: str | None) -> Parse
         return parsed
     if separator == ";":
         raise HoldwaterError(
-            f"In {name!r}, the mark in {unclear[0]!r} could set off decimals or thousands. Set "
-            "the column's type to 'decimal-comma' or 'decimal-point' with the types option."
+            f"In {name!r}, the mark in {unclear[0]!r} could set off decimals or thousands. Write "
+            "the numbers without thousands marks and with commas between the columns or, when "
+            "fitting, set the type to 'decimal-comma' or 'decimal-point' with the types option."
         )
-    note = (
-        f"Read the comma of {unclear[0]!r} in {name!r} as a thousands mark; "
-        "the type 'decimal-comma' says otherwise."
-    )
-    return replace(parsed, notes=(note,))
+    note = f"Read commas in {name!r} as thousands marks; the type 'decimal-comma' says otherwise."
+    return replace(parsed, notes=(with_examples(note, unclear.head(1)),))
 
 
 def read_numbers(candidates: Sequence[Candidate], separator: str | None) -> list[Parsed]:
     """A column's own cells decide; failing that, the training table's style, unless other
     columns show that this table has the other one."""
-    evidence = _evidence(candidates, any(c.column.decimal == "," for c in candidates))
+    expected = separator == ";" or any(c.column.decimal == "," for c in candidates)
+    evidence = _evidence(candidates, expected)
+    is_shown = bool({".", ","} & set(evidence.values()))
     changed = {
         mark
         for c in candidates
@@ -92,4 +92,8 @@ def read_numbers(candidates: Sequence[Candidate], separator: str | None) -> list
             if candidate.plain is not None and separator == "," and "," not in evidence.values():
                 decimal = "."
         parsed.append(_with_decimal(candidate, str(decimal)))
+        # The style of a table saved another way says nothing about this one.
+        is_restyled = separator == ";" and candidate.column.source == "other" and decimal == "."
+        if is_restyled and evidence.get(candidate.column.name) == "?" and not is_shown:
+            _unsettled(parsed[-1], candidate.cells, separator)
     return parsed

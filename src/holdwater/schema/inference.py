@@ -6,18 +6,22 @@ from dataclasses import replace
 
 import polars as pl
 
-from holdwater.errors import listed
+from holdwater.errors import with_examples
 from holdwater.io.missing_marks import is_blank_value
 from holdwater.io.table import Table, as_text
 from holdwater.schema.categories import describe_category, is_free_text, parse_levels
-from holdwater.schema.cells import NO_CELLS, Parsed, each_column, sample
+from holdwater.schema.cells import Parsed, each_column, sample
 from holdwater.schema.column import Column
 from holdwater.schema.dates import mostly_dates, parse_dates
 from holdwater.schema.decimals import Candidate, learn_numbers
+from holdwater.schema.durations import are_times_of_day, mostly_durations, parse_durations
 from holdwater.schema.numbers import looks_like_number, plain_numbers
+from holdwater.schema.units import typical_size
+from holdwater.schema.zones import is_zone
 
 DECIMAL_TYPES = {"decimal-point": ".", "decimal-comma": ","}
 ORDER_TYPES = {"day-first": True, "month-first": False}
+CASE_TYPES = ("case-sensitive", "case-insensitive")
 _DATE_NAME = re.compile(r"(?i)(?<!candi)(?<!up)(?<!vali)(?<!man)date$|^date(?![a-z])|^datum$")
 _EVENT_NAME = re.compile(r"(?i)^(day|when|time|timestamp|month|sold|created|ordered)$|[_ ](on|at)$")
 
@@ -42,16 +46,27 @@ def infer_columns(
     decided = each_column(decide, raw, rows)
     parsed = {found.column.name: found for found in decided if isinstance(found, Parsed)}
     words = [found for found in decided if isinstance(found, Column)]
-    levels = parse_levels([table.frame.get_column(column.name) for column in words], words)
-    for column, values in zip(words, levels, strict=True):
-        notes = _near_miss_notes(tried[column.name]) if column.name in tried else ()
-        parsed[column.name] = Parsed(column, values, NO_CELLS, notes)
-    return [parsed[cells.name] for cells in raw]
+    undecided = {column.name for column in words if types.get(column.name) not in CASE_TYPES}
+    for found in parse_levels([table.frame[column.name] for column in words], words, undecided):
+        name = found.column.name
+        notes = _near_miss_notes(tried[name]) if name in tried else ()
+        parsed[name] = replace(found, notes=(*notes, *found.notes))
+    source = "semicolons" if table.separator == ";" else "other"
+    return [_remembering(parsed[cells.name], source) for cells in raw]
+
+
+def _remembering(found: Parsed, source: str) -> Parsed:
+    is_number = found.column.kind == "number"
+    typical = typical_size(found.values) if is_number else 0.0
+    return replace(found, column=replace(found.column, source=source, typical=typical))
 
 
 def _if_convincing(cells: pl.Series, found: Parsed) -> Parsed | None:
-    if found.column.kind == "date":
+    if found.column.kind == "date" or found.column.clock:
         return found if found.strays.is_empty() or _has_few_strays(found) else None
+    # A short scale that ends in a bound is a set of levels: 1, 2, 3, '4+'.
+    if found.column.censored and found.values.drop_nulls().n_unique() <= 10:
+        return None
     if _has_few_strays(found) and not _is_code(cells, found.values):
         return _as_dates_if_named_so(cells, found)
     return None
@@ -62,6 +77,18 @@ def _first_look(
 ) -> Parsed | Candidate | None:
     """Dates are read here; numbers wait for the table's decimal mark; None is for words."""
     number, date = Column(cells.name, "number", na), Column(cells.name, "date", na)
+    if kind in (None, "number") and (
+        cells.dtype in (pl.Duration, pl.Time) or are_times_of_day(cells)
+    ):
+        return parse_durations(cells, number)
+    if (
+        kind == "number"
+        and cells.dtype == pl.String
+        and mostly_durations(_filled_sample(cells, na))
+    ):
+        return parse_durations(cells, number)
+    if kind is not None and is_zone(kind):
+        return parse_dates(cells, replace(date, zone=kind), learn=True)
     if kind == "number" or kind in DECIMAL_TYPES:
         return Candidate(cells, number, plain_numbers(cells))
     if (
@@ -71,7 +98,7 @@ def _first_look(
     ):
         date = replace(date, day_first=ORDER_TYPES.get(kind or ""))
         return parse_dates(cells, date, learn=True, insist=kind in ORDER_TYPES)
-    if kind is None and (cells.dtype.is_numeric() or cells.dtype == pl.Duration):
+    if kind is None and cells.dtype.is_numeric():
         return Candidate(cells, number, plain_numbers(cells))
     if kind is not None or cells.dtype != pl.String:
         return None
@@ -79,6 +106,8 @@ def _first_look(
     if cells.head(8).cast(pl.Float64, strict=False).count() == 8:
         return Candidate(cells, number, plain_numbers(cells))
     some = _filled_sample(cells, na)
+    if mostly_durations(some):
+        return parse_durations(cells, number)
     if mostly_dates(some):
         return parse_dates(cells, date, learn=True)
     if 2 * sum(map(looks_like_number, some)) > len(some):
@@ -98,8 +127,10 @@ def _has_few_strays(parsed: Parsed) -> bool:
     read, strays = parsed.values.count(), len(parsed.strays)
     if strays <= 2:
         return read > 0 and read >= 3 * strays
-    # Beside a handful of numbers, a word that recurs is a level: 1, 2, 3, '4+'.
+    # Beside a handful of numbers, a word that recurs is a level: 1, 2, 3, 'more'.
     values, words = parsed.values.n_unique(), parsed.strays.n_unique()
+    if parsed.values.drop_nulls().n_unique() == 1:
+        return False  # the words are all that the column has to say: 0, 'a', 'b'
     if values <= 10 and words < strays / 2:
         return strays <= read * 0.005
     # Beside many, it is someone's own missing mark, such as 'not measured'.
@@ -110,11 +141,11 @@ def _near_miss_notes(parsed: Parsed) -> tuple[str, ...]:
     name, kind, strays = parsed.column.name, parsed.column.kind, parsed.strays
     if not 0 < 4 * len(strays) <= parsed.values.count() or parsed.values.n_unique() <= 10:
         return ()
-    shown = listed(strays.str.slice(0, 40).unique(maintain_order=True), 3)
-    return (
-        f"Read {name!r} as words, because {len(strays):,} of its cells are not {kind}s: {shown}. "
-        f"The type {kind!r} would make those missing.",
+    note = (
+        f"Read {name!r} as words, because {len(strays):,} of its cells are not {kind}s. "
+        f"The type {kind!r} would make those missing."
     )
+    return (with_examples(note, strays.unique(maintain_order=True).head(3)),)
 
 
 def _is_code(cells: pl.Series, values: pl.Series) -> bool:
@@ -153,4 +184,5 @@ def _as_dates_if_named_so(cells: pl.Series, numbers: Parsed) -> Parsed:
 def _words_column(cells: pl.Series, kind: str | None, na: tuple[str, ...]) -> Column:
     if kind == "text" or (not kind and cells.dtype == pl.String and is_free_text(cells)):
         return Column(cells.name, "text", na)
-    return describe_category(as_text(cells), Column(cells.name, "category", na))
+    column = Column(cells.name, "category", na, case_sensitive=kind == "case-sensitive")
+    return describe_category(as_text(cells), column)

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from holdwater.errors import HoldwaterError, did_you_mean
-from holdwater.io.table import as_text
 from holdwater.limits import MOST_CLASSES
 from holdwater.schema.categories import (
     describe_category,
@@ -33,6 +32,8 @@ class Labels(Stored):
 
     values: tuple[Label, ...]
     spelling: Column = _PLAIN
+    # If the labels were typed as numbers: that column. A cell that is no number is then no label.
+    as_numbers: Column | None = None
 
     def __post_init__(self) -> None:
         kinds = set(map(type, self.values))
@@ -47,38 +48,45 @@ class Labels(Stored):
     def infer(cls, raw: pl.Series, column: Column | None = None) -> "Labels":
         """From the target as written. Its typed `column` brings the user's missing marks."""
         spelling = Column(raw.name, "category", column.na if column else ())
-        numbers = None
-        if column is not None and column.kind == "number":
-            parsed = parse_numbers(raw, column, plain_numbers(raw))
-            strays = parsed.strays.str.strip_chars().unique().sort()
-            blanks = as_text(raw).filter(parsed.values.is_null()).drop_nulls().str.strip_chars()
-            marks = {*spelling.na, *strays, *blanks.unique()} - {""}
-            spelling, numbers = replace(spelling, na=tuple(sorted(marks))), parsed.values
-        spelling = describe_category(raw, spelling)
-        levels = parse_levels([raw], [spelling])[0].drop_nulls().unique()
+        if column is not None:
+            spelling = replace(spelling, case_sensitive=column.case_sensitive)
+        numbers, as_numbers = None, None
+        # Times and bounds, such as 9:30 and >8, are labels as they stand.
+        if column is not None and column.kind == "number" and not (column.clock or column.censored):
+            numbers, as_numbers = parse_numbers(raw, column, plain_numbers(raw)).values, column
+            raw = raw.filter(numbers.is_not_null())
+        undecided = [raw.name] if column is None else []
+        parsed = parse_levels([raw], [describe_category(raw, spelling)], undecided)[0]
+        spelling, levels = parsed.column, parsed.values.drop_nulls().unique()
         if len(levels) > MOST_CLASSES:
             raise HoldwaterError(
                 f"{raw.name!r} has {len(levels):,} classes; the limit is {MOST_CLASSES:,}. "
                 "Merge the rare ones or, if it is a quantity, set task to 'regression'."
             )
-        return cls(tuple(sorted(set(_as_written(levels, raw.dtype, numbers)))), spelling)
+        return cls(
+            tuple(sorted(set(_as_written(levels, raw.dtype, numbers)))), spelling, as_numbers
+        )
 
     def encode(self, raw: pl.Series, column: Column | None = None) -> np.ndarray:
         """Each cell's code: MISSING for an empty one and UNKNOWN for a label never seen."""
         spelling = self.spelling
         if column is not None:
             spelling = replace(spelling, na=(*spelling.na, *column.na))
-        cells = parse_levels([raw], [spelling])[0]
+        cells = parse_levels([raw], [spelling])[0].values
         distinct = cells.drop_nulls().unique()
         codes = pl.Series(self._codes(distinct), dtype=pl.Int64)
         if distinct.is_empty():
             return np.full(len(cells), MISSING, dtype=np.int64)
+        if self.as_numbers is not None and (codes == UNKNOWN).any():
+            is_stray = parse_numbers(distinct, self.as_numbers).values.is_null()
+            codes = codes.set(is_stray & (codes == UNKNOWN), MISSING)
         return cells.replace_strict(distinct, codes, default=MISSING).to_numpy(writable=True)
 
     def _codes(self, levels: pl.Series) -> list[int]:
         own = pl.Series([str(value) for value in self.values], dtype=pl.String)
-        by_key = {key: code for code, key in enumerate(level_keys(own).to_list())}
-        codes = [by_key.get(key, UNKNOWN) for key in level_keys(levels).to_list()]
+        exact = self.spelling.case_sensitive
+        by_key = {key: code for code, key in enumerate(level_keys(own, exact).to_list())}
+        codes = [by_key.get(key, UNKNOWN) for key in level_keys(levels, exact).to_list()]
         if UNKNOWN not in codes:
             return codes
         by_value = {value: code for code, value in enumerate(self.values)}

@@ -13,8 +13,9 @@ from holdwater.schema.column import Column
 
 _CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR"
 _PARTS = (
-    rf"^(?P<open>[-+(])? ?(?P<before>{_CURRENCY})? ?(?P<sign>[-+(])?"
-    r"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.])?)(?P<exponent>[eE][-+]?[0-9]+)?"
+    r"^(?P<bound>[<>]=?|[≤≥])? ?"
+    rf"(?P<open>[-+(])? ?(?P<before>{_CURRENCY})? ?(?P<sign>[-+(])?"
+    r"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.])?)(?P<exponent>[eE][-+]?[0-9]+)?(?P<plus>\+)?"
     r"(?P<after> ?(?:%|\p{Sc}|°[CF]?)| \p{L}[\p{L}/0-9]{0,11}\.?)?(?P<close> ?[-)])?$"
 )
 _DIGITS = {
@@ -25,6 +26,9 @@ _DIGITS = {
 _ROUGHLY_A_NUMBER = re.compile(
     r"\W*(?:[A-Z]{1,3}\W+)?\d[\d\s.,'\u2019]*(?:[eE][-+]?\d+)?(?:\W.{0,14})?"
 )
+_BOUND = r"^\s*[<>≤≥]|[0-9]\+"
+# <0.3 is read this far below 0.3, as a share of it, so that it sorts and splits apart from it.
+_PAST_BOUND = {"<": -0.001, ">": 0.001}
 _TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
@@ -85,27 +89,37 @@ def decimal_evidence(cells: pl.Series) -> str | None:
     return "?" if is_unclear else None
 
 
-def parse_numbers(cells: pl.Series, column: Column, plain: pl.Series | None = None) -> Parsed:
-    """Read cells with the column's decimal mark. `plain` is what `plain_numbers` gave."""
+def parse_numbers(
+    cells: pl.Series, column: Column, plain: pl.Series | None = None, insist: bool = False
+) -> Parsed:
+    """Read cells with the column's decimal mark. `plain` is what `plain_numbers` gave.
+
+    To `insist` is to take no other unit than the column's.
+    """
     if plain is not None and (column.decimal == "." or cells.dtype != pl.String):
-        found = replace(column, unit="") if column.unit else column
+        found = replace(column, unit="", censored=0) if column.unit or column.censored else column
         return Parsed(found, _finished(plain, column), NO_CELLS)
     cells = without_marks(as_text(cells), column.na)
     simple = cells
     if column.decimal == ",":
         simple = cells.str.replace_many([".", ","], ["x", "."])
     values = simple.cast(pl.Float64, strict=False)
-    rest, unit = unread(cells, values), ""
+    rest, unit, censored = unread(cells, values), "", 0
     if len(rest):
         distinct = rest.unique()
-        read, unit = _read_written(distinct, column, bare=values.count() > len(rest) / 9)
+        read, unit = _read_written(distinct, column, values.count() > len(rest) / 9, insist)
+        bounds = distinct.filter(distinct.str.contains(_BOUND) & read.is_not_null())
+        censored = int(rest.is_in(bounds.implode()).sum())
         values = values.fill_null(
             cells.replace_strict(distinct, read, default=None, return_dtype=pl.Float64)
         )
-    return Parsed(replace(column, unit=unit), _finished(values, column), unread(cells, values))
+    found = replace(column, unit=unit, censored=censored)
+    return Parsed(found, _finished(values, column), unread(cells, values))
 
 
-def _read_written(cells: pl.Series, column: Column, bare: bool) -> tuple[pl.Series, str]:
+def _read_written(
+    cells: pl.Series, column: Column, bare: bool, insist: bool
+) -> tuple[pl.Series, str]:
     """Values and their unit. If many cells are `bare`, a word is no unit: '2 million'."""
     tidy = pl.first().str.normalize("NFKC").str.strip_chars()
     tidy = tidy.str.replace_many(["\u2212", "\u2013", "\u2019"], ["-", "-", "'"])
@@ -115,13 +129,14 @@ def _read_written(cells: pl.Series, column: Column, bare: bool) -> tuple[pl.Seri
     digits = pl.coalesce(_digits(mark) for mark in (column.decimal, *set(".,") - {column.decimal}))
     size = (digits + pl.col("exponent").fill_null("")).cast(pl.Float64, strict=False)
     sign = signs.replace_strict({"": 1, "+": 1, "-": -1, "()": -1}, default=None)
+    past = pl.col("bound").replace_strict(_PAST_BOUND, default=0.0)
     values, units = parts.select(
-        value=size * sign,
+        value=size * sign + past * size.replace(0, 1),
         unit=pl.concat_str("before", "after", ignore_nulls=True).str.strip_chars(),
     )
     found = units.filter(values.is_not_null() & (units != ""))
     unit = found.mode().sort()[0] if len(found) else ""
-    if column.unit and unit[:1].isalpha():
+    if insist or (column.unit and unit[:1].isalpha()):
         unit = column.unit
     elif bare and unit[:1].isalpha() and unit[-1] != "$":
         unit = ""
@@ -136,11 +151,10 @@ def _digits(decimal: str) -> pl.Expr:
 
 def truths_as_numbers(parsed: Parsed, cells: pl.Series) -> Parsed:
     """A column of 0 and 1 may come back from a spreadsheet as FALSE and TRUE."""
-    if parsed.values.count() or parsed.strays.is_empty():
-        return parsed
     cells = as_text(cells)
     values = cells.str.strip_chars().str.to_lowercase().replace_strict(_TRUTHS, default=None)
-    return replace(parsed, values=values, strays=unread(cells, values))
+    values = values.cast(pl.Float64)
+    return replace(parsed, values=values, strays=unread(cells, values), is_recoded=True)
 
 
 def _finished(values: pl.Series, column: Column) -> pl.Series:

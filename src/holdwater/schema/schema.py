@@ -1,29 +1,33 @@
 """Column types: inferred once from the training table, then applied to every later one."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, get_args
 
 import polars as pl
 
-from holdwater.errors import HoldwaterError, counted, did_you_mean, listed
+from holdwater.errors import HoldwaterError, did_you_mean, listed
 from holdwater.io.column_names import find_column, match_columns
 from holdwater.io.frames import table_from_memory
 from holdwater.io.table import Table
 from holdwater.schema.categories import parse_levels
-from holdwater.schema.cells import NO_CELLS, Parsed
+from holdwater.schema.cells import Parsed
 from holdwater.schema.column import Column, Kind
 from holdwater.schema.dates import local_name, local_times, parse_dates
 from holdwater.schema.decimals import Candidate, read_numbers
-from holdwater.schema.inference import DECIMAL_TYPES, ORDER_TYPES, infer_columns
-from holdwater.schema.numbers import plain_numbers, truths_as_numbers
+from holdwater.schema.durations import parse_durations
+from holdwater.schema.inference import CASE_TYPES, DECIMAL_TYPES, ORDER_TYPES, infer_columns
+from holdwater.schema.numbers import parse_numbers, plain_numbers, truths_as_numbers
+from holdwater.schema.remarks import Remarks
+from holdwater.schema.units import in_training_units, scaled
+from holdwater.schema.zones import is_zone
 from holdwater.stored import Stored
 
 __all__ = ["Column", "Kind", "Schema", "Typed", "infer_schema", "local_times", "parse_value"]
 
-_TYPES = (*get_args(Kind), *DECIMAL_TYPES, *ORDER_TYPES)
+_TYPES = (*get_args(Kind), *DECIMAL_TYPES, *ORDER_TYPES, *CASE_TYPES)
 # So many cells of which none can be read are a wrong column, not a few slips.
 _MANY_STRAYS = 10
 
@@ -38,7 +42,11 @@ class Typed:
     """
 
     frame: pl.DataFrame
-    notes: tuple[str, ...] = ()
+    remarks: Remarks = field(default_factory=Remarks)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.remarks.notes
 
 
 @dataclass(frozen=True)
@@ -69,31 +77,27 @@ class Schema(Stored):
 
     def apply(self, table: Table) -> Typed:
         """Type another table's cells. The frame has this schema's names, in its order."""
-        raw = self._raw_columns(table)
-        parsed: dict[str, Parsed] = {}
-        numbers, words = [], []
-        for column in self.columns:
-            cells = raw[column.name]
-            if column.kind == "number":
-                numbers.append(Candidate(cells, column, plain_numbers(cells)))
-            elif column.kind == "date":
-                parsed[column.name] = parse_dates(cells, column, learn=False)
-            else:
-                words.append(column)
-        for candidate, read in zip(numbers, read_numbers(numbers, table.separator), strict=True):
-            parsed[read.column.name] = truths_as_numbers(read, candidate.cells)
-        levels = parse_levels([raw[column.name] for column in words], words)
-        for column, values in zip(words, levels, strict=True):
-            parsed[column.name] = Parsed(column, values, NO_CELLS)
-        if not parsed:
+        raw = self.raw_columns(table)
+        if not raw:
             return Typed(table.frame.drop(table.frame.columns))
-        typed = _typed([parsed[name] for name in self._by_name], table)
-        units = [_unit_note(c.column, parsed[c.column.name]) for c in numbers]
-        return Typed(typed.frame, (*typed.notes, *filter(None, units)))
+        valued = [column for column in self.columns if column.kind in ("number", "date")]
+        shown = {c.name: (table.evidence or {}).get(c.name, raw[c.name]) for c in valued}
+        parsed = _read_values(valued, shown, table)
+        _check_is_readable(parsed.values(), table)
+        if table.evidence is not None:
+            parsed = {c.name: _read_like(raw[c.name], c, parsed[c.name]) for c in valued}
+        words = [column for column in self.columns if column.name not in parsed]
+        for found in parse_levels([raw[column.name] for column in words], words):
+            # Which spelling is the commonest here does not matter: levels are matched by key.
+            parsed[found.column.name] = replace(found, notes=())
+        return _typed([parsed[name] for name in self._by_name])
 
-    def _raw_columns(self, table: Table) -> dict[str, pl.Series]:
+    def raw_columns(self, table: Table) -> dict[str, pl.Series]:
         present = dict(zip(table.frame.columns, table.frame.get_columns(), strict=True))
         found = match_columns(self._by_name, present, table.name)
+        if len(found) < len(self.columns) and table.index is not None:
+            present = table.index().to_dict() | present
+            found = match_columns(self._by_name, present, table.name)
         if absent := [name for name in self._by_name if name not in found]:
             hint = did_you_mean(absent[0], set(present) - set(found.values()))
             advice = hint if hint.startswith("Did") else "Give every column that training used."
@@ -107,7 +111,8 @@ def infer_schema(
 ) -> tuple[Schema, Typed]:
     """Decide every column's type from all of its cells, and type the table."""
     parsed = infer_columns(table, _named_types(types, table), _named_marks(na, table))
-    return Schema(tuple(read.column for read in parsed)), _typed(parsed, table)
+    _check_is_readable(parsed, table)
+    return Schema(tuple(read.column for read in parsed)), _typed(parsed)
 
 
 def parse_value(column: Column, value: object) -> float | str | datetime:
@@ -121,39 +126,53 @@ def parse_value(column: Column, value: object) -> float | str | datetime:
     return typed
 
 
-def _typed(parsed: list[Parsed], table: Table) -> Typed:
-    values, local, notes = {}, {}, list[str]()
+def _read_values(
+    columns: list[Column], raw: Mapping[str, pl.Series], table: Table
+) -> dict[str, Parsed]:
+    """Numbers and dates, in the style that their cells show, or else in that of training."""
+    parsed, numbers = {}, []
+    for column in columns:
+        cells = raw[column.name]
+        if column.kind == "date":
+            parsed[column.name] = parse_dates(cells, column, learn=False)
+        elif column.clock:
+            parsed[column.name] = parse_durations(cells, column)
+        else:
+            numbers.append(Candidate(cells, column, plain_numbers(cells)))
+    for candidate, read in zip(numbers, read_numbers(numbers, table.separator), strict=True):
+        if len(read.strays) and not read.values.count():
+            read = truths_as_numbers(read, candidate.cells)
+        parsed[read.column.name] = in_training_units(read, candidate.column, table.is_sheet)
+    return parsed
+
+
+def _read_like(cells: pl.Series, column: Column, whole: Parsed) -> Parsed:
+    """One batch of a column, with nothing left for its own cells to decide."""
+    if column.kind == "date":
+        read = parse_dates(cells, column, learn=False, like=whole)
+    elif column.clock:
+        read = parse_durations(cells, column)
+    else:
+        read = parse_numbers(cells, whole.column, plain_numbers(cells), insist=True)
+        read = scaled(truths_as_numbers(read, cells) if whole.is_recoded else read, whole.scale)
+    return replace(read, notes=whole.notes)
+
+
+def _check_is_readable(parsed: Iterable[Parsed], table: Table) -> None:
     for read in parsed:
-        values[read.column.name] = read.values
-        if read.local is not None:
-            local[local_name(read.column.name)] = read.local
-        notes += read.notes
-        if len(read.strays):
-            notes.append(_strays_note(read, table))
-    return Typed(pl.DataFrame(values | local), tuple(notes))
+        if len(read.strays) >= _MANY_STRAYS and not read.values.count():
+            shown = read.strays.str.strip_chars().str.slice(0, 40).unique(maintain_order=True)
+            raise HoldwaterError(
+                f"{read.column.name!r} in {table.name} should hold {read.column.kind}s but has "
+                f"only cells such as {listed(shown)}. Check the column, or list them as missing "
+                "marks with the na option."
+            )
 
 
-def _strays_note(read: Parsed, table: Table) -> str:
-    name, kind, count = read.column.name, read.column.kind, len(read.strays)
-    shown = listed(read.strays.str.strip_chars().str.slice(0, 40).unique(maintain_order=True))
-    if count >= _MANY_STRAYS and not read.values.count():
-        raise HoldwaterError(
-            f"{name!r} in {table.name} should hold {kind}s but has only cells such as {shown}. "
-            "Check the column, or list them as missing marks with the na option."
-        )
-    return f"Read {counted(count, 'cell')} of {name!r} as missing, not being a {kind}: {shown}."
-
-
-def _unit_note(trained: Column, found: Parsed) -> str | None:
-    units = (found.column.unit, trained.unit)
-    # A price may lose its sign on the way, but 12% may have become 0.12.
-    if units[0] == units[1] or not (all(units) or "%" in units) or not found.values.count():
-        return None
-    here, there = (f"in {unit!r}" if unit else "bare" for unit in units)
-    return (
-        f"The numbers of {trained.name!r} are {here} here but were {there} in training. "
-        "They are used as they stand."
-    )
+def _typed(parsed: list[Parsed]) -> Typed:
+    values = {read.column.name: read.values for read in parsed}
+    local = {local_name(read.column.name): read.local for read in parsed if read.local is not None}
+    return Typed(pl.DataFrame(values | local), Remarks.of(parsed))
 
 
 def _named_types(types: Mapping[str, str] | None, table: Table) -> dict[str, str]:
@@ -162,7 +181,9 @@ def _named_types(types: Mapping[str, str] | None, table: Table) -> dict[str, str
     named = {}
     for name, given in (types or {}).items():
         kind = str(given).strip().lower().replace("_", "-")
-        if kind not in _TYPES:
+        if is_zone(str(given).strip()):
+            kind = str(given).strip()
+        elif kind not in _TYPES:
             raise HoldwaterError(f"{given!r} is not a column type. {did_you_mean(given, _TYPES)}")
         named[find_column(name, table.frame.columns, table.name)] = kind
     return named

@@ -2,16 +2,14 @@
 
 from collections import Counter
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 import polars as pl
-from threadpoolctl import ThreadpoolController
 
-from holdwater.engine.runner import Runner, all_cores
+from holdwater.engine.runner import Runner
+from holdwater.engine.threads import all_cores, one_blas_thread
 from holdwater.errors import HoldwaterError, counted
 from holdwater.features.inputs import Inputs
 from holdwater.io.reading import ReadOptions, Table, read_batches
@@ -19,6 +17,8 @@ from holdwater.io.table import listed_columns
 from holdwater.messages import tell
 from holdwater.options.parsing import names, read_options, share
 from holdwater.options.reference import USUAL_LEVEL
+from holdwater.schema.batches import with_evidence
+from holdwater.schema.remarks import Remarks
 from holdwater.tabular.fitted import Fitted
 from holdwater.tabular.holdout import predict_in_parallel
 
@@ -39,17 +39,18 @@ def predicted_batches(
 ) -> Iterator[Batch]:
     """`data` may also be a generator of tables."""
     unseen: Counter[str] = Counter()
-    notes: dict[str, None] = {}
-    blank = 0
-    for table in data if isinstance(data, Generator) else read_batches(data, read):
+    said, remarks, blank = list[str](), Remarks(), 0
+    tables = data if isinstance(data, Generator) else read_batches(data, read)
+    for table in with_evidence(tables, fitted.schema):
         typed = fitted.input_schema.apply(table)
         inputs = fitted.layout.inputs(typed.frame)
         predicted = _predict(fitted, inputs, candidate)
         unseen.update(fitted.layout.unseen(inputs))
-        notes |= dict.fromkeys([*table.notes, *typed.notes] if len(notes) < MOST_NOTES else [])
+        said += table.notes
+        remarks += typed.remarks
         blank += int(np.isnan(predicted[:, 0]).sum())
         yield Batch(table, typed.frame, inputs, predicted)
-    said = list(notes)
+    said += remarks.notes[:MOST_NOTES]
     if unseen:
         counts = ", ".join(f"{name!r} in {counted(n, 'row')}" for name, n in unseen.most_common(8))
         said.append(f"Levels unseen in training: {counts}.")
@@ -59,17 +60,6 @@ def predicted_batches(
             "missing or out of its range, or is a level unseen in training."
         )
     tell(said)
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    """Finding the libraries takes longer than predicting a row."""
-    return ThreadpoolController()
-
-
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """Even for a few rows, since the last digit depends on how many threads share a sum."""
-    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 def _predict(fitted: Fitted, inputs: Inputs, candidate: str | None) -> np.ndarray:
