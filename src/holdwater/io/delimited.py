@@ -24,8 +24,7 @@ BLOCK_CHARACTERS, _CHARACTERS_PER_COLUMN = 2**18, 2**11
 _HEAD_CHARACTERS = 4 * 2**20
 _SAMPLE_CHARACTERS = 20_000
 _SEPARATORS = [",", ";", "\t", "|"]
-# R's write.table puts a backslash before a quote inside a cell.
-_BACKSLASH_QUOTE = re.compile(r'\\"(?![,;\t\n])')
+_R_CELL = re.compile(r'"(?:""|[^"])*+"|[^",;\s]+')
 
 
 def read_delimited(text: IO[str], name: str, options: ReadOptions) -> Iterator[Table]:
@@ -34,9 +33,9 @@ def read_delimited(text: IO[str], name: str, options: ReadOptions) -> Iterator[T
     head = _take(lines, _HEAD_CHARACTERS, HEAD_ROWS)
     separator = options.separator or _detect_separator(head)
     check_width(max((line.count(separator) for line in head if '"' not in line), default=0), name)
-    lines = chain(head, lines)
     if is_from_r := _has_quoted_row_names(head):
-        lines = (_BACKSLASH_QUOTE.sub('""', line) if "\\" in line else line for line in lines)
+        head, lines = list(map(_unescaped, head)), map(_unescaped, lines)
+    lines = chain(head, lines)
     spacing = find_spacing(head) if options.separator in (None, " ") else None
     if spacing and (separator == " " or is_spaced(head, spacing, separator)):
         lines, separator = spacing.tabbed(lines, name, skipped), " "
@@ -79,7 +78,16 @@ def _detect_separator(head: list[str]) -> str:
 
 
 def _has_quoted_row_names(head: list[str]) -> bool:
-    return len(head) > 1 and all(line.startswith('"') for line in head[:2])
+    """Whether this is from R's write.table, which quotes names and leaves the header one short."""
+    if len(head) < 2 or not all(line.startswith('"') for line in head[:2]):
+        return False
+    header, row = (_R_CELL.findall(re.sub(r'\\"+', "", line)) for line in head[:2])
+    return len(row) > len(header)
+
+
+def _unescaped(line: str) -> str:
+    """R puts a backslash before a quote inside a cell."""
+    return re.sub(r'\\"(?![,;\t\n])', '""', line) if "\\" in line else line
 
 
 def _name_row_names(rows: list[list[str]], is_possible: bool) -> None:
