@@ -9,6 +9,7 @@ import manual
 import numpy as np
 import polars as pl
 import pytest
+import reference
 from tables import dated
 
 import holdwater as hw
@@ -53,6 +54,11 @@ def alike(word, other):
         return word == other
     first, second = (float(each.replace(",", "")) for each in (word, other))
     return first == pytest.approx(second, rel=0.1, abs=0.02)
+
+
+def test_the_reference_is_that_of_the_code():
+    for path, text in reference.pages().items():
+        assert path.read_text(encoding="utf-8") == text, "Run: python tools/reference.py"
 
 
 def test_links_lead_somewhere():

@@ -30,28 +30,28 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `holdwater --help` does not wait for NumPy.
 _HOMES = {
-    "audit": "api.audit",
-    "compare": "api.compare",
-    "Classifier": "api.estimators",
-    "Regressor": "api.estimators",
     "fit": "api.fit",
-    "forecast": "api.forecast",
-    "windows": "api.forecast",
     "load": "api.load",
+    "compare": "api.compare",
+    "forecast": "api.forecast",
+    "audit": "api.audit",
     "split": "api.split",
+    "windows": "api.forecast",
     "Model": "results.model",
-    "Audit": "results.audit",
-    "Comparison": "results.comparison",
     "Evaluation": "results.evaluation",
+    "Comparison": "results.comparison",
     "Forecast": "results.forecast",
     "ForecastModel": "results.forecast",
-    "Finding": "findings",
+    "Audit": "results.audit",
     "Score": "summary",
+    "Finding": "findings",
     "Learner": "learners.learner",
     "Metric": "scoring.metrics",
+    "Classifier": "api.estimators",
+    "Regressor": "api.estimators",
 }
-__all__ = ["HoldwaterError"]
-__all__ += list(_HOMES)
+__all__ = list(_HOMES)
+__all__ += ["HoldwaterError"]
 
 
 def __getattr__(name: str) -> Any:

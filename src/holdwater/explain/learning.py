@@ -20,11 +20,11 @@ ENOUGH_SCORED = 2_000
 MOST_FOLDS = 5
 
 
-def learning_curve(built: ValidatedStack, runner: Runner) -> Learning:
-    """The best single candidate, trained on growing parts of its folds' training rows."""
-    data, folds, name = built.data, _folds(built), _leader(built)
+def learning_curve(validated: ValidatedStack, runner: Runner) -> Learning:
+    """The leading candidate, trained on growing parts of its folds' training rows."""
+    data, folds, name = validated.data, _folds(validated), _leader(validated)
     candidate, sizes = (
-        built.validation.candidates[name],
+        validated.validation.candidates[name],
         [len(fold.train) for fold in folds.values()],
     )
     shares = [share for share in SHARES if share * min(sizes) >= FEWEST_ROWS]
@@ -47,17 +47,17 @@ def learning_curve(built: ValidatedStack, runner: Runner) -> Learning:
         reason = "out of time" if any(each.cut_short for each in outcomes) else "too few rows"
         raise HoldwaterError(errors[0] if errors else reason)
     rows = np.concatenate([fold.scored for fold in folds.values()])[known]
-    evaluator = Evaluator.of(built.spec.scorer, data, rows, len(folds) > 1)
+    evaluator = Evaluator.of(validated.spec.scorer, data, rows, len(folds) > 1)
     shown = [data.objective.natural(each[known]) for each in points.values()]
     y, low, high = np.array([(s.value, s.low, s.high) for s in map(evaluator.score, shown[::-1])]).T
     gain = evaluator.versus(("all rows", "half of them"), shown[0], shown[1])[2]
     return Learning(Curve(name, np.array([*points][::-1]), y, low, high), gain)
 
 
-def _folds(built: ValidatedStack) -> dict[int, Fold]:
+def _folds(validated: ValidatedStack) -> dict[int, Fold]:
     """The last few judged folds that share no scored row. Forward folds differ in size."""
-    chosen, scored = {}, np.zeros(len(built.data), dtype=bool)
-    for at, fold in reversed(list(enumerate(built.validation.folds))):
+    chosen, scored = {}, np.zeros(len(validated.data), dtype=bool)
+    for at, fold in reversed(list(enumerate(validated.validation.folds))):
         if fold.judged and not scored[fold.scored].any():
             chosen[at], scored[fold.scored] = fold, True
         if len(chosen) == MOST_FOLDS or scored.sum() >= ENOUGH_SCORED:
@@ -65,20 +65,25 @@ def _folds(built: ValidatedStack) -> dict[int, Fold]:
     return chosen
 
 
-def _leader(built: ValidatedStack) -> str:
-    """One that learns from a capped sample would level off whatever the data held."""
-    data, rows, scorer = built.data, built.judged, built.spec.scorer
+def _leader(validated: ValidatedStack) -> str:
+    """The blend's main member, unless it learns from a capped sample and so must level off."""
+    data, rows, scorer = validated.data, validated.judged, validated.spec.scorer
 
-    def merit(name: str) -> tuple[bool, bool, float]:
-        learner = built.validation.candidates[name].learner
+    def merit(name: str) -> tuple[bool, bool, float, float]:
+        learner = validated.validation.candidates[name].learner
         capped = learner.algorithm == "kernel" or bool(learner.parameters.get("sample"))
-        predicted = data.objective.natural(built.layers[0].predictions[name][rows])
+        predicted = data.objective.natural(validated.layers[0].predictions[name][rows])
         score = scorer(
             data.target[rows], predicted, None if data.weight is None else data.weight[rows]
         )
-        return name != BASELINE_NAME, not capped, scorer.sign * score
+        return (
+            name != BASELINE_NAME,
+            not capped,
+            validated.stack.weights.get(name, 0),
+            scorer.sign * score,
+        )
 
-    return max(built.layers[0].predictions, key=merit)
+    return max(validated.layers[0].predictions, key=merit)
 
 
 def _part(rule: Rule, share: float) -> np.ndarray:
