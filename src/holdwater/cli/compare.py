@@ -12,6 +12,7 @@ from holdwater.options.reference import COMPARING
 @shared.option("summary", "FORMAT", "Print the regression table: text, markdown or latex.")
 @shared.options(COMPARING, "target", "se", "report", "recipe")
 @shared.options(COMPARING, *shared.SPLIT, *shared.VALIDATION, *shared.TRAINING)
+@shared.options(COMPARING, "family", "cluster", "exposure", "monotone")
 @shared.together(shared.typing, shared.printing)
 def command(
     data: str,

@@ -35,6 +35,11 @@ class Options:
     repeats: int | str | None = None
     gap: Any = None
     weight: str | None = None
+    exposure: str | None = None
+    quantiles: tuple[float, ...] = ()
+    monotone: Mapping[str, int] = field(default_factory=dict)
+    family: str | None = None
+    cluster: str | None = None
     positive: Any = None
     threshold: float | None = None
     drop: tuple[str, ...] = ()
@@ -63,6 +68,10 @@ def parse_options(given: Mapping[str, Any]) -> Options:
         folds=_count_or_column("folds", options.folds, 2),
         repeats=_count_or_column("repeats", options.repeats, 1),
         threshold=None if options.threshold is None else share("threshold", options.threshold),
+        exposure=_one_column("exposure", options.exposure),
+        quantiles=quantile_levels(options.quantiles),
+        monotone=_directions(options.monotone),
+        cluster=_one_column("cluster", options.cluster),
         drop=names(options.drop),
         trust=names(options.trust),
         min_count=whole("min_count", options.min_count, 1),
@@ -104,6 +113,39 @@ def share(option: str, value: Any) -> float:
     percent = isinstance(value, Real) and 1 < float(value) < 100
     hint = f" For {value}%, write {option}={float(value) / 100:g}." if percent else ""
     raise HoldwaterError(f"{option}={value!r} is not between 0 and 1.{hint}")
+
+
+def quantile_levels(value: Any) -> tuple[float, ...]:
+    """In rising order, from numbers or from text such as "0.1,0.9"."""
+    try:
+        levels = {float(part) for each in names(value) for part in each.split(",")}
+    except ValueError:
+        raise HoldwaterError(f"quantiles are numbers between 0 and 1, not {value!r}.") from None
+    return tuple(share("quantiles", level) for level in sorted(levels))
+
+
+def _directions(value: Any) -> dict[str, int]:
+    """From a dict, or from text such as "income=-1,debt=+1"."""
+    if isinstance(value, Mapping):
+        pairs = list(value.items())
+    else:
+        entries = (
+            part for each in names(value) for part in re.split(r"(?<==[-+]1),|(?<==1),", each)
+        )
+        pairs = [entry.rpartition("=")[::2] for entry in entries]
+    signs = {1: 1, "1": 1, "+1": 1, -1: -1, "-1": -1, 0: 0, "0": 0}
+    for name, sign in pairs:
+        if name == "" or not isinstance(sign, Real | str) or sign not in signs:
+            raise HoldwaterError(
+                f"monotone gives each column +1 or -1, as in income=-1, not {value!r}."
+            )
+    return {str(name): signs[sign] for name, sign in pairs if signs[sign]}
+
+
+def _one_column(option: str, value: Any) -> str | None:
+    if value is not None and not isinstance(value, str):
+        raise HoldwaterError(f"{option} takes the name of one column.")
+    return value
 
 
 def seconds(option: str, value: Any) -> float:

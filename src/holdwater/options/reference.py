@@ -65,9 +65,11 @@ FITTING = (
         ),
         "metric": Option(
             "NAME",
-            "How to score: rmse, rmsle, mae, mape, r2, auc, average_precision, logloss, brier, "
-            "accuracy, balanced_accuracy, f1, mcc or, in Python, a Metric.",
-            "rmse for numbers, auc for two classes, logloss for more",
+            "How to score: rmse, rmsle, mae, mape, r2, poisson, gamma, tweedie, pinball, auc, "
+            "average_precision, logloss, brier, accuracy, balanced_accuracy, f1, mcc or, in "
+            "Python, a Metric.",
+            "poisson for counts, tweedie for amounts that are mostly zero, pinball with quantiles, "
+            "rmse for other numbers, auc for two classes, logloss for more",
         ),
         "time": Option(
             "COL",
@@ -102,6 +104,27 @@ FITTING = (
             "SPAN", "Time left out before scored rows: 7d, 12h, 30min, 2w, or a number of steps."
         ),
         "weight": Option("COL", "A column of row weights. A weight of 0 drops the row."),
+        "exposure": Option(
+            "COL",
+            "A column that the target is proportional to, such as the years that a policy ran. "
+            "Each prediction is the total for that row's exposure.",
+        ),
+        "quantiles": Option(
+            "P,P", "Quantiles to predict, such as 0.1, 0.5 and 0.9.", repeatable=True
+        ),
+        "monotone": Option(
+            "COL=SIGN",
+            "Columns with which the prediction may only rise (+1) or only fall (-1).",
+            repeatable=True,
+        ),
+        "family": Option(
+            "NAME",
+            "Fit formulas with a log link: poisson, gamma or negative_binomial.",
+            "least squares, a logit for two classes, or the metric's family with exposure",
+        ),
+        "cluster": Option(
+            "COL", "Cluster the formulas' standard errors by this column. The split is not changed."
+        ),
         "positive": Option("LABEL", "The positive class.", "1, true or yes, or else the rarer"),
         "threshold": Option(
             "P",
@@ -118,7 +141,8 @@ FITTING = (
         ),
         "layers": Option(
             "A,B",
-            "The candidates of each layer. A layer learns from the predictions of the one before.",
+            "The candidates of each layer. A layer learns from the predictions of the one before. "
+            "auto stands for the automatic portfolio.",
             "the automatic portfolio",
             repeatable=True,
         ),
@@ -131,7 +155,7 @@ COMPARING = FITTING | {
     "se": Option(
         "KIND",
         "The formulas' standard errors: classical, hc3 or cluster.",
-        "cluster if group is given, or else classical",
+        "cluster if cluster or group is given, or else classical",
     ),
 }
 SPLITTING = FITTING | {
@@ -145,7 +169,11 @@ PREDICTING = READING | {
         "P", "The share of true values that the interval should hold.", USUAL_LEVEL, float
     ),
     "keep": Option("COLS", "Columns to copy to the output, such as an id.", repeatable=True),
-    "name": Option("NAME", "Give only the kept columns, and a prediction of this name."),
+    "name": Option(
+        "NAME",
+        "Give only the kept columns, and a prediction of this name. For two classes scored on "
+        "probabilities, as by auc, that is the positive class's probability.",
+    ),
     "out": Option("FILE", "CSV, Parquet or xlsx, by extension.", "standard output"),
 }
 EVALUATING = READING | {
