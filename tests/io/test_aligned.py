@@ -68,3 +68,27 @@ def test_one_column_of_phrases_stays_one(save, text):
 )
 def test_spaces_inside_delimited_cells_part_nothing(save, text):
     assert read_table(save(text)).frame.width == 2
+
+
+@pytest.mark.parametrize(
+    ("lines", "row"),
+    [
+        (
+            ["            mpg cyl  disp", "Mazda RX4  21.0   6 160.0", "Datsun 710 22.8   4 108.0"],
+            {"column 1": "Datsun 710", "mpg": "22.8", "cyl": "4", "disp": "108.0"},
+        ),
+        (["a     b   c", "1.5   2   3", "2.5       4"], {"a": "2.5", "b": None, "c": "4"}),
+        (
+            ["            when  unit price", "2024-01-31 10:00         2.5"],
+            {"when": "2024-01-31 10:00", "unit price": "2.5"},
+        ),
+        (["# Measured by the hour", "# year co2", "1958  315.7"], {"year": "1958", "co2": "315.7"}),
+    ],
+)
+def test_cells_are_found_under_their_names(save, lines, row):
+    assert read_table(save("\n".join(lines))).frame.row(-1, named=True) == row
+
+
+def test_names_of_two_words_are_not_taken_for_row_names(save):
+    with pytest.raises(HoldwaterError, match="has 3 cells but the header has 2"):
+        read_table(save("name age\nAl Smith 2\nBo Jones 3\n"))

@@ -69,3 +69,9 @@ def test_a_folder_that_keeps_deleted_rows_is_refused(tmp_path, log, given):
         pl.DataFrame({"x": [1]}).write_parquet(path)
     with pytest.raises(HoldwaterError, match="also holds deleted rows"):
         read_table(tmp_path / given)
+
+
+def test_a_named_index_of_years_is_a_column(tmp_path):
+    years = pd.RangeIndex(2000, 2004, 2, name="year")
+    pd.DataFrame({"x": [1, 2]}, index=years).to_parquet(tmp_path / "t.parquet")
+    assert cells(tmp_path / "t.parquet") == {"x": [1, 2], "year": [2000, 2002]}

@@ -56,3 +56,9 @@ def test_rows_with_every_cell_empty_are_named(save):
 
 def test_a_row_with_only_its_row_number_is_a_row(save):
     assert read_table(save(",a,b\n0,1,2\n1,,\n2,3,4\n")).frame.row(1) == (None, None)
+
+
+@pytest.mark.parametrize("between", ["\nYearly figures\n", ",,\nBy year,,\n", "\nyear,2023,2024\n"])
+def test_a_second_table_with_no_words_for_names_is_refused(save, between):
+    with pytest.raises(HoldwaterError, match="Another table"):
+        read_table(save("year,a,b\n" + rows(30) + between + rows(6)))

@@ -10,6 +10,8 @@ import pytest
         (["09:30", "23:59", "0:05"], [34_200, 86_340, 300]),
         (["09:30", "10:15:20"], [34_200, 36_920]),
         (["12:05 AM", "12:05 pm", "1:00:30 p.m."], [300, 43_500, 46_830]),
+        (["9am", "12 PM"], [32_400, 43_200]),
+        (["250 ms", "1.5 s", "1 week"], [0.25, 1.5, 604_800]),
         (["59:30", "1:02:03", "9:15"], [3570, 3723, 555]),
         (["1:23.4", "1:25,5"], [83.4, 85.5]),
         (["0 days 01:00:00", "2 days, 0:00:01", "-1 days +23:00:00"], [3600, 172_801, -3600]),
@@ -34,3 +36,7 @@ def test_later_durations_may_come_in_any_form_and_keep_their_clock(later):
 
 def test_a_shared_unit_is_left_as_it_is(typed):
     assert typed(["90 min", "45 min"])[1] == [90, 45]
+
+
+def test_a_databases_mark_for_no_date_does_not_make_times_of_its_dates(typed):
+    assert typed(["1900-01-01 00:00:00"] * 500 + ["2024-01-31 09:30:00"])[0].kind == "date"

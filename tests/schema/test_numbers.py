@@ -47,3 +47,7 @@ def test_a_bound_is_low_or_high_and_not_missing(typed, low, high):
     assert (column.kind, column.censored) == ("number", 80) and "In 80 cells" in note
     assert values[:2] == pytest.approx([0.3, 8], rel=0.002)
     assert values[0] <= 0.3 and values[1] >= 8
+
+
+def test_bounds_beside_a_few_measurements_are_numbers(typed):
+    assert typed(["<0.3"] * 50 + ["0.5", "1.5"])[0].kind == "number"

@@ -11,7 +11,7 @@ from typing import IO
 import polars as pl
 
 from holdwater.errors import HoldwaterError, counted
-from holdwater.io.aligned import find_spacing, is_spaced
+from holdwater.io.aligned import are_numbers, find_spacing, is_spaced
 from holdwater.io.csv_escaping import unguard
 from holdwater.io.sources import read_lines
 from holdwater.io.table import ReadOptions, Table, check_width
@@ -36,14 +36,17 @@ def read_delimited(text: IO[str], name: str, options: ReadOptions) -> Iterator[T
     if is_from_r := _has_quoted_row_names(head):
         head, lines = list(map(_unescaped, head)), map(_unescaped, lines)
     lines = chain(head, lines)
-    spacing = find_spacing(head) if options.separator in (None, " ") else None
+    # Most files show their separator in every line, and need no search for columns of spaces.
+    is_plain = separator != "\t" and all(separator in line for line in head[:3])
+    may_be_spaced = separator == " " or not (options.separator or is_plain)
+    spacing = find_spacing(head) if may_be_spaced else None
     if spacing and (separator == " " or is_spaced(head, spacing, separator)):
         lines, separator = spacing.tabbed(lines, name, skipped), " "
-    parser = _Parser(lines, name, "\t" if separator == " " else separator)
+    parser = _Parser(lines, name, separator)
     rows, ends = parser.records(list(islice(lines, len(head))), skipped)
     header = None if options.header_row is None else min(options.header_row, 1) - 1
     if header != -1:
-        _name_row_names(rows, is_from_r or separator in " \t")
+        _name_row_names(rows, separator, is_from_r)
     bounds = find_bounds(rows, name, header, ragged=True)
 
     def blocks(rows: list[list[str]], ends: list[int], line: int) -> Iterator[pl.DataFrame]:
@@ -90,18 +93,19 @@ def _unescaped(line: str) -> str:
     return re.sub(r'\\"(?![,;\t\n])', '""', line) if "\\" in line else line
 
 
-def _name_row_names(rows: list[list[str]], is_possible: bool) -> None:
-    """Give a header the empty cell that R's write.table leaves out above the row names.
-
-    It is not possible where a comma in every row's text or numbers would look the same.
-    """
+def _name_row_names(rows: list[list[str]], separator: str, is_quoted: bool) -> None:
+    """Give a header the empty cell that R's write.table leaves out above the row names."""
     filled = [row for row in rows if row and not row[0].startswith("#")]
-    if not is_possible or len(filled) < 2:
+    if len(filled) < 2:
         return
     header, *body = filled
     is_one_short = all(len(row) == len(header) + 1 for row in body)
     has_row_names = len({row[0] for row in body} - {""}) == len(body)
-    if is_one_short and has_row_names and any(row[-1].strip() for row in body):
+    if not (is_one_short and has_row_names and any(row[-1].strip() for row in body)):
+        return
+    # A comma or a space inside a cell of every row, as in 12,5 or Al Smith, would look the same.
+    has_numbers = any(are_numbers(row[at] for row in body) for at in (0, 1))
+    if is_quoted or separator == "\t" or (separator == " " and has_numbers):
         header.insert(0, "")
 
 
@@ -110,14 +114,16 @@ class _Parser:
 
     def __init__(self, lines: Iterator[str], name: str, separator: str) -> None:
         self.lines, self.name, self.separator = lines, name, separator
-        self.padded_quote = re.compile(rf'(?:^|[\n{re.escape(separator)}]) +"(?!"[^,;\t|\n])')
+        # Lines whose cells were between spaces come with tabs in their place.
+        self.delimiter = "\t" if separator == " " else separator
+        self.padded_quote = re.compile(rf'(?:^|[\n{re.escape(self.delimiter)}]) +"(?!"[^,;\t|\n])')
 
     def records(self, block: list[str], before: int) -> tuple[list[list[str]], list[int]]:
         """The records that start in a block of lines, and the number of each one's last line."""
         text, count = "".join(block), len(block)
         # Spaces after a separator stay in the cell, unless they pad a quoted one.
         padded = ' "' in text and bool(self.padded_quote.search(text))
-        parse = partial(csv.reader, delimiter=self.separator, skipinitialspace=padded)
+        parse = partial(csv.reader, delimiter=self.delimiter, skipinitialspace=padded)
         reader, rows, ends, start = parse(self._running_on(block)), [], [], 0
         try:
             for cells in reader:

@@ -70,10 +70,16 @@ def scan_file(file: Path | bytes) -> pl.LazyFrame:
         with any_zone():
             scan = with_plain_types(scan.collect()).lazy()
     types = scan.collect_schema()
-    # pandas saves a category of numbers as plain numbers.
+    pandas = json.loads(metadata.get("pandas", "{}"))
+    # pandas saves an index that counts in even steps, such as years, as its bounds alone.
+    for index in pandas.get("index_columns", ()):
+        if isinstance(index, dict) and index.get("name") not in (None, *types):
+            steps = index["start"] + index["step"] * pl.int_range(pl.len())
+            scan = scan.with_columns(steps.alias(str(index["name"])))
+    # It saves a category of numbers as plain numbers.
     categories = {
         column.get("field_name")
-        for column in json.loads(metadata.get("pandas", "{}")).get("columns", ())
+        for column in pandas.get("columns", ())
         if column.get("pandas_type") == "categorical"
     }
     return scan.with_columns(

@@ -1,5 +1,7 @@
 """Finding the header of a second table, below the rows of the first."""
 
+from functools import partial
+
 import polars as pl
 
 from holdwater.io.header import is_value
@@ -14,8 +16,40 @@ _MOST_SUSPECTS = 200
 def find_second_header(grid: pl.DataFrame, bounds: TableBounds) -> int | None:
     if len(bounds.names) < 2:
         return None
+    rows = [_header_row(grid, bounds), _row_after_break(grid, bounds)]
+    return min((row for row in rows if row is not None), default=None)
+
+
+def _filled_cells(grid: pl.DataFrame, row: int) -> list[str]:
+    cells = grid.row(row)[:-1] if 0 <= row < grid.height else ()
+    return [cell.strip() for cell in cells if cell and cell.strip()]
+
+
+def _header_row(grid: pl.DataFrame, bounds: TableBounds) -> int | None:
     suspects = _suspects(grid, bounds).head(_MOST_SUSPECTS)
     return next((row for row in suspects if _is_header(grid, row, bounds)), None)
+
+
+def _row_after_break(grid: pl.DataFrame, bounds: TableBounds) -> int | None:
+    """Years may be the names, or there may be none: then a title or the first name shows it."""
+    first, last = (grid.to_series(at).fill_null("") for at in _named_ends(bounds))
+    gaps = ((first == "") & (last == "")).arg_true().head(_MOST_SUSPECTS)
+    names = [cell for cell in bounds.header.values() if cell]
+    for gap in () if bounds.is_double_spaced else gaps:
+        cells, below = _filled_cells(grid, gap + 1), _filled_cells(grid, gap + 2)
+        if _filled_cells(grid, gap) or len(below) < 2 or not any(map(is_value, below)):
+            continue
+        if len(cells) > 1 and cells[:1] == names[:1] and cells != names:
+            return gap + 1
+        if len(cells) == 1 and _is_title(grid, gap + 1, cells[0]):
+            return gap + 2
+    return None
+
+
+def _is_title(grid: pl.DataFrame, row: int, cell: str) -> bool:
+    """A level of one word with nothing beside it may be a row with its other cells missing."""
+    is_unseparated = grid.item(row, 1) is None
+    return not is_value(cell) and (is_unseparated or " " in cell) and not _recurs(grid, row)
 
 
 def _suspects(grid: pl.DataFrame, bounds: TableBounds) -> pl.Series:
@@ -38,9 +72,7 @@ def _named_ends(bounds: TableBounds) -> tuple[int, int]:
 
 
 def _is_header(grid: pl.DataFrame, row: int, bounds: TableBounds) -> bool:
-    def filled(at: int) -> list[str]:
-        return [cell.strip() for cell in grid.row(at)[:-1] if cell and cell.strip()]
-
+    filled = partial(_filled_cells, grid)
     cells, names = filled(row), [cell for cell in bounds.header.values() if cell]
     if len(set(cells)) < max(len(cells), 2) or any(map(is_blank_value, cells)):
         return False
@@ -54,13 +86,14 @@ def _is_header(grid: pl.DataFrame, row: int, bounds: TableBounds) -> bool:
         return has_title  # with none, these are files joined end to end
     if 2 * len(set(cells) & set(names)) > len(cells):
         return True
-    # Names, unlike levels and people's own missing marks, do not recur in their columns.
-    if any((grid.to_series(at) == grid.item(row, at)).sum() > 1 for at in _filled(grid, row)):
+    if _recurs(grid, row):
         return False
     if not bounds.value_columns:
         return has_title and [] in above
     return has_title or above[-1:] == [[]] or len(bounds.value_columns) > 2
 
 
-def _filled(grid: pl.DataFrame, row: int) -> list[int]:
-    return [at for at, cell in enumerate(grid.row(row)[:-1]) if cell]
+def _recurs(grid: pl.DataFrame, row: int) -> bool:
+    """Levels and people's own missing marks recur in their columns; names and titles do not."""
+    cells = enumerate(grid.row(row)[:-1])
+    return any((grid.to_series(at) == cell).sum() > 1 for at, cell in cells if cell)

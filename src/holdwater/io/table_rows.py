@@ -76,7 +76,8 @@ def _without_fillers(grid: pl.DataFrame, bounds: TableBounds) -> tuple[pl.DataFr
         # Here a blank row is a missing value, and dropping it would shift a series in time.
         return grid.filter(kept[0].is_not_null()) if bounds.is_double_spaced else grid, []
     # A row with nothing but its row number is still a row.
-    blank = _rows_equal(grid.get_columns()[:-1], [""] * (grid.width - 1))
+    columns = kept if 0 in bounds.names else [*kept, grid.to_series(0)]
+    blank = _rows_equal(columns, [""] * len(columns))
     rows = pl.concat([blank, _rows_equal(kept, list(bounds.header.values()))])
     if rows.is_empty():
         return grid, []

@@ -60,7 +60,11 @@ def read_workbook(source: ByteSource, options: ReadOptions) -> Iterator[Table]:
         if top >= first_row and right > left and (left > edge or bottom > top)
     ]
     grid = _unmerged(_as_shown(grid, found, first_row), [*down, *across], found)
-    grid = grid.fill_null("") if len(bounds.names) > 1 else grid
+    # A stray cell below and beside the table adds no rows to it.
+    kept = pl.nth(list(bounds.names))
+    last = grid.select(pl.any_horizontal(kept.is_not_null()).arg_true().max()).item()
+    grid = grid.head((last or 0) + 1)
+    grid = grid.with_columns(kept.fill_null("")) if len(bounds.names) > 1 else grid
     grid = grid.with_columns(line=pl.int_range(1, pl.len() + 1)).slice(first_row)
     for table in tidy_tables([grid], bounds, name):
         yield Table(table.frame, name, (*notes, *table.notes), is_sheet=True)
@@ -133,6 +137,9 @@ def _grid(book: "ExcelReader", sheet: str) -> pl.DataFrame:
     )
     columns = []
     for cells, exact in zip(texts.iter_columns(), floats.iter_columns(), strict=True):
+        if not cells.count():
+            columns.append(cells)
+            continue
         # As strings, numbers come rounded to nine decimals.
         rounded = (cells.cast(pl.Float64, strict=False) != exact).fill_null(False)
         cells = exact.cast(pl.String).zip_with(rounded, cells) if rounded.any() else cells

@@ -18,10 +18,12 @@ _CLOCK = (
     r"(?P<fraction>[.,][0-9]+)? ?(?:(?P<half>[ap])\.?m\.?)?$"
 )
 _UNITS = {
+    "weeks": (7 * _DAY, "w|wks?|weeks?"),
     "days": (_DAY, "d|days?"),
     "hours": (3600, "h|hrs?|hours?"),
     "minutes": (60, "m|mins?|minutes?"),
     "seconds": (1, "s|secs?|seconds?"),
+    "milliseconds": (0.001, "ms"),
 }
 # 1h 30m, 2 hours 5 minutes and ISO 8601's PT1H30M, but not its P3M, which is months.
 _WORDED = (
@@ -42,6 +44,7 @@ def _number(name: str) -> pl.Expr:
 
 def _parts(cells: pl.Series, pattern: str) -> pl.DataFrame:
     tidy = cells.str.normalize("NFKC").str.strip_chars().str.replace(_NO_DATE_TEXT, "")
+    tidy = tidy.str.replace(r"(?i)^(\d\d?) ?([ap]\.?m\.?)$", "${1}:00 ${2}")
     return tidy.str.replace(r"^P\d+M$", "").str.extract_groups(pattern).struct.unnest()
 
 
@@ -74,6 +77,10 @@ def mostly_durations(some: list[str]) -> bool:
     if 2 * sum(any(map(str.isdigit, cell[:5])) and len(cell) < 50 for cell in some) <= len(some):
         return False
     cells = pl.Series(some, dtype=pl.String)
+    # Among real dates, or at midnight alone, 1900-01-01 is a database's mark for none.
+    dated = cells.filter(cells.str.contains(r"^\d{4}-\d\d-"))
+    if len(dated) and (dated.n_unique() < 2 or not dated.str.contains(_NO_DATE_TEXT).all()):
+        return False
     on_clock, worded = _from_clock(cells, "").count(), _from_words(cells).count()
     if 2 * (on_clock + worded) <= len(some):
         return False

@@ -64,12 +64,17 @@ def _remembering(found: Parsed, source: str) -> Parsed:
 def _if_convincing(cells: pl.Series, found: Parsed) -> Parsed | None:
     if found.column.kind == "date" or found.column.clock:
         return found if found.strays.is_empty() or _has_few_strays(found) else None
-    # A short scale that ends in a bound is a set of levels: 1, 2, 3, '4+'.
-    if found.column.censored and found.values.drop_nulls().n_unique() <= 10:
+    if found.column.censored and _is_short_scale(found):
         return None
     if _has_few_strays(found) and not _is_code(cells, found.values):
         return _as_dates_if_named_so(cells, found)
     return None
+
+
+def _is_short_scale(found: Parsed) -> bool:
+    """Bounds alone, or beside a few whole numbers, are levels: 1, 2, 3, '4+'."""
+    values, bounds = found.values.drop_nulls(), found.column.censored
+    return values.n_unique() <= 10 and (values % 1 != 0).sum() <= bounds
 
 
 def _first_look(
