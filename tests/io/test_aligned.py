@@ -47,7 +47,7 @@ def test_single_spaces_keep_an_empty_cell_in_its_place(save):
 
 def test_a_short_row_is_refused_since_its_cells_could_be_anywhere(save):
     with pytest.raises(HoldwaterError, match=r"Line 302 of .* has 2 cells between spaces"):
-        read_table(save("a   b   c\n" + "1   2   3\n" * 300 + "1       3\n"))
+        read_table(save("a b c\n" + "1 2 3\n" * 300 + "1 3\n"))
 
 
 @pytest.mark.parametrize(

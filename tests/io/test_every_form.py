@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import xlsxwriter
-from tables import TREES
+from tables import QUICK, TREES, table
 
 import holdwater as hw
 from holdwater.io.reading import read_batches
@@ -101,3 +101,12 @@ def test_every_form_predicts_the_same_whole_or_in_batches(tmp_path, monkeypatch,
         monkeypatch.setattr(predict, "read_batches", partial(read_batches, rows=rows))
         for name, form in forms.items():
             np.testing.assert_allclose(model.predict(form), expected, rtol=1e-6, err_msg=name)
+
+
+def test_predict_says_what_it_skipped_and_what_it_took_for_the_same(save, caplog):
+    model = hw.fit(table(100).drop("idle"), "y", layers=QUICK, threads=1)
+    caplog.clear()
+    predicted = model.predict(save("a,b,colour\ntbd,tbd,\n1,2,red\n,,\n1,2,RED\n"))
+    assert len(predicted) == 3 and predicted[1] == predicted[2]
+    assert "with every cell empty: line 4" in caplog.text
+    assert "levels of 'colour' differ from those of training only in case" in caplog.text

@@ -18,6 +18,8 @@ from holdwater.messages import tell
 from holdwater.options.parsing import names, read_options, share
 from holdwater.options.reference import USUAL_LEVEL
 from holdwater.schema.batches import with_evidence
+from holdwater.schema.cells import FEW_ROWS
+from holdwater.schema.levels import level_keys
 from holdwater.schema.remarks import Remarks
 from holdwater.tabular.fitted import Fitted
 from holdwater.tabular.holdout import predict_in_parallel
@@ -47,7 +49,7 @@ def predicted_batches(
         predicted = _predict(fitted, inputs, candidate)
         unseen.update(fitted.layout.unseen(inputs))
         said += table.notes
-        remarks += typed.remarks
+        remarks += typed.remarks + _respellings(fitted, typed.frame)
         blank += int(np.isnan(predicted[:, 0]).sum())
         yield Batch(table, typed.frame, inputs, predicted)
     said += remarks.notes[:MOST_NOTES]
@@ -60,6 +62,21 @@ def predicted_batches(
             "missing or out of its range, or is a level unseen in training."
         )
     tell(said)
+
+
+def _respellings(fitted: Fitted, typed: pl.DataFrame) -> Remarks:
+    """Levels such as 'YORK' that are taken for one of training's, such as 'York'."""
+    said = []
+    for name, levels in fitted.layout.categories.items():
+        cells = typed[name] if typed.height <= FEW_ROWS else typed[name].unique()
+        if other := [cell for cell in cells.to_list() if cell not in levels.known]:
+            keys = level_keys(pl.Series(other), fitted.schema[name].case_sensitive)
+            if any(key in levels.by_key for key in keys):
+                said.append(
+                    f"Some levels of {name!r} differ from those of training only in case, "
+                    "spacing or the like, and are read as the same."
+                )
+    return Remarks(tuple(said))
 
 
 def _predict(fitted: Fitted, inputs: Inputs, candidate: str | None) -> np.ndarray:
