@@ -7,6 +7,7 @@ from typing import Literal
 from holdwater.stored import Stored
 
 Severity = Literal["note", "doubt", "leak"]
+Evidence = dict[str, float | str | tuple[str, ...]]
 VERDICTS = {"note": "holds", "doubt": "doubtful", "leak": "leaks"}
 
 
@@ -20,7 +21,34 @@ class Finding(Stored):
     remedy: str
     columns: tuple[str, ...] = ()
     # The figures and names behind the message, for programs to read.
-    evidence: dict[str, float | str | tuple[str, ...]] = field(default_factory=dict, hash=False)
+    evidence: Evidence = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True)
+class SplitTrial(Stored):
+    """A quick model's score on random rows, and on rows held out in another way."""
+
+    # Which rows those were, such as "later rows by 'year'".
+    held_out: str
+    columns: tuple[str, ...]
+    metric: str
+    random_score: float
+    score: float
+    # How many times larger the loss is on them, and the share of the gain over the baseline that
+    # goes. They are 1 and 0 where chance explains the difference.
+    loss_ratio: float
+    gain_lost: float
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"A quick model's {self.metric} is {self.random_score:.4g} on random rows and "
+            f"{self.score:.4g} on {self.held_out}."
+        )
+
+    @property
+    def evidence(self) -> Evidence:
+        return {"random_score": self.random_score, "score": self.score}
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:

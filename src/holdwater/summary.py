@@ -1,9 +1,10 @@
 """The plain values that describe a finished run. Views format them and compute nothing."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Self
 
-from holdwater.findings import Finding, verdict_of
+from holdwater.errors import without_examples
+from holdwater.findings import Finding, SplitTrial, verdict_of
 from holdwater.stored import Stored
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ class Score(Stored):
     """A `metric`'s `value` on `rows` rows, with its 95% interval from `low` to `high`.
 
     The interval rests on `units` independent `unit`s: rows, groups, series or blocks of time.
+    With `next_period`, it is the range to expect in the next period of the same length.
     `float(score)` is the value.
     """
 
@@ -25,6 +27,7 @@ class Score(Stored):
     rows: int
     unit: str
     units: int
+    next_period: bool = False
 
     def __float__(self) -> float:
         return self.value
@@ -68,6 +71,8 @@ class SplitSummary(Stored):
     description: str
     # The first and last time of each set, as text.
     periods: dict[str, tuple[str, str]] = field(default_factory=dict)
+    # The other ways of holding rows out that were tried.
+    trials: tuple[SplitTrial, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -123,6 +128,9 @@ class ModelSummary(Summary):
     winner: str
     # Work that failed, lost its race or ran out of time, by name, with the reason.
     skipped: dict[str, str]
+
+    def anonymised(self) -> Self:
+        return replace(self, notes=tuple(map(without_examples, self.notes)))
 
     @property
     def winning_entry(self) -> Entry:

@@ -7,6 +7,10 @@ from typing import Generic, Self, TypeVar
 from holdwater.findings import Finding
 
 
+class CannotCheckError(Exception):
+    """A check had something to examine and failed to. That is never a pass."""
+
+
 class Stage:
     """What a run knows at one point, as the checks of that point read it."""
 

@@ -1,42 +1,20 @@
-"""Rows of a table as the checks read them, and the quick model that they question."""
+"""Rows of a table as the checks read them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from holdwater.engine.job import Job
 from holdwater.engine.runner import Runner
-from holdwater.features.inputs import InputLayout, Vocabulary, learn_layout
+from holdwater.features.inputs import Inputs, Vocabulary
 from holdwater.features.training import Training
-from holdwater.learners.learner import Learner
 from holdwater.scoring.metrics import Scorer
 from holdwater.scoring.objective import Objective
 from holdwater.splitting.rule import Rule
-from holdwater.splitting.values import Fold
 
-QUICK_MODEL = Learner(
-    "lightgbm",
-    n_estimators=30,
-    learning_rate=0.25,
-    num_leaves=15,
-    max_bin=63,
-    colsample_bytree=0.7,
-    categories="means",
-    most_numbers=60,
-)
-PROBE_ROWS = 6_000
-PROBE_FOLDS = 3
-
-
-@dataclass(frozen=True)
-class Probed:
-    """How the quick model did: by the user's metric, and by squared error over the baseline's."""
-
-    score: float
-    unexplained: float
+BINS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +50,13 @@ class Dataset:
     def without(self, names: Collection[str]) -> "Dataset":
         return replace(self, kinds={n: kind for n, kind in self.kinds.items() if n not in names})
 
+    def under(self, group: np.ndarray | None) -> "Dataset":
+        """These rows, split by those groups or else at random."""
+        return replace(self, rule=replace(self.rule, time=None, group=group, copies=False))
+
+    def named(self, *kinds: str) -> list[str]:
+        return [name for name, kind in self.kinds.items() if kind in kinds]
+
     def values(self, name: str) -> np.ndarray:
         return column_values(self.frame[name])
 
@@ -82,26 +67,19 @@ class Dataset:
             return self.objective.outputs(self.target).astype(float)
         return ranks(self.target)[:, None]
 
-    def training(self, layout: InputLayout) -> Training:
-        inputs = layout.inputs(self.frame)
+    def levels(self, name: str) -> np.ndarray:
+        """A code per row: of its category, or of its number's bin."""
+        values = self.values(name)
+        distinct, levels = np.unique(values, return_inverse=True)
+        if self.frame[name].dtype == pl.String or len(distinct) <= BINS:
+            return levels
+        # Finer at the ends, where a rare class would gather.
+        shares = (1 - np.cos(np.linspace(0, np.pi, min(BINS, max(len(values) // 5, 3))))) / 2
+        ordered = np.sort(values[~np.isnan(values)])
+        return np.searchsorted(ordered[(shares * (len(ordered) - 1)).astype(int)], values)
+
+    def training(self, inputs: Inputs) -> Training:
         return Training(inputs, self.target, self.weight, self.rule, self.objective, self.seed)
-
-    def for_probing(self) -> "Dataset":
-        return self.sample(max(PROBE_ROWS // self.objective.width, 2_000))
-
-    def probe(self, folds: Sequence[Fold] | None = None) -> Probed | None:
-        folds = self.rule.folds(PROBE_FOLDS, self.seed) if folds is None else folds
-        kinds = {name: kind for name, kind in self.kinds.items() if kind != "text"}
-        data = self.training(learn_layout(self.frame, kinds))
-        outcomes = self.runner.run(data, [Job(QUICK_MODEL, (fold,)) for fold in folds], "Checking")
-        if not folds or any(outcome.error for outcome in outcomes):
-            return None
-        rows = np.concatenate([fold.scored for fold in folds])
-        predicted = np.vstack([outcome.predictions[0] for outcome in outcomes])
-        truth = data.outputs[rows]
-        spread = max(((truth - truth.mean(axis=0)) ** 2).sum(), 1e-300)
-        score = self.scorer(self.target[rows], self.objective.natural(predicted))
-        return Probed(score, float(((truth - predicted) ** 2).sum() / spread))
 
 
 def column_values(column: pl.Series) -> np.ndarray:
@@ -134,3 +112,21 @@ def explained_by(levels: np.ndarray, outputs: np.ndarray) -> float:
         (np.bincount(levels, each) ** 2 / np.maximum(sizes, 1)).sum() for each in centred.T
     )
     return float(1 - (total - between) / spare / (total / (len(levels) - 1)))
+
+
+def likeness(values: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> float:
+    """The correlation between paired rows of a matrix, or 0 if chance explains it."""
+    centred = values - values.mean(axis=0)
+    products = (centred[ours] * centred[theirs]).sum(axis=1)
+    if products.sum() <= 3.5 * np.sqrt((products**2).sum()):
+        return 0.0
+    return float(
+        products.sum() / np.sqrt((centred[ours] ** 2).sum() * (centred[theirs] ** 2).sum())
+    )
+
+
+def carry_over(levels: np.ndarray, outputs: np.ndarray) -> float:
+    """The correlation between the target's mean at each level, counted from 0, and at the next."""
+    sums = np.array([np.bincount(levels, each - each.mean()) for each in outputs.T])
+    effects = sums / np.sqrt(np.bincount(levels))
+    return float((effects[:, 1:] * effects[:, :-1]).sum() / max((effects**2).sum(), 1e-300))

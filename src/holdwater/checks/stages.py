@@ -8,6 +8,7 @@ import numpy as np
 
 from holdwater.checks.check import Stage
 from holdwater.checks.dataset import Dataset
+from holdwater.checks.quick_model import Predictions
 from holdwater.checks.structure.search import Structure
 from holdwater.findings import Finding
 from holdwater.scoring.metrics import Scorer
@@ -46,6 +47,27 @@ class ColumnStage(Stage):
         )
 
 
+@dataclass(frozen=True, eq=False)
+class PredictionsStage(Stage):
+    """Columns of predictions that were made elsewhere, beside those made here."""
+
+    dataset: Dataset
+    columns: Sequence[str]
+    trusted: Collection[str]
+    verified: Sequence[Predictions]
+
+
+@dataclass(frozen=True, eq=False)
+class CovariateStage(Stage):
+    """A forecast's history: the target, and the covariates that it takes to be known ahead."""
+
+    dataset: Dataset
+    # Each row's series. Within one, the rows are in time order.
+    series: np.ndarray
+    # Those that the user declared known ahead.
+    trusted: Collection[str]
+
+
 @dataclass(frozen=True)
 class Overlap:
     """How many of some scored rows are training rows, and the share that chance would give."""
@@ -53,6 +75,8 @@ class Overlap:
     shared: int
     rows: int
     chance: float
+    # By what share the loss is larger without them, if that is known.
+    flattery: float = 0.0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -70,6 +94,8 @@ class HoldoutStage(Stage):
     # In the user's own split, and in rows given to a finished model.
     shared: Overlap | None = None
     seen: Overlap | None = None
+    # Of a numeric target, how many values are only known to lie beyond a bound.
+    censored: int | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -87,6 +113,12 @@ class ScoreStage(Stage):
     entry: Entry | None = None
     tested: bool = True
     dated: bool = False
+    # A finished model's test score, if these are new rows.
+    promised: Score | None = None
+
+    def size_of(self, score: Score) -> float:
+        """Its distance from perfect, or from 0 where a user's metric does not say what is."""
+        return float(np.nan_to_num(self.scorer.shortfall(score.value), nan=abs(score.value)))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

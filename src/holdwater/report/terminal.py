@@ -20,18 +20,27 @@ def metric_name(metric: str) -> str:
     return metric.upper() if metric in CAPITALS + SERIES_CAPITALS else metric
 
 
+def range_name(score: Score) -> str:
+    return "in the next period, expect" if score.next_period else "95% interval"
+
+
 def score_text(score: Score) -> str:
     value, low, high = (figure(each, score.value) for each in (score.value, score.low, score.high))
-    return f"{value or 'undefined'} (95% interval {low} to {high})"
+    return f"{value or 'undefined'} ({range_name(score)} {low} to {high})"
 
 
 def gain_text(gain: Gain, like: float, where: str | None = None) -> str:
     """Without `where`, it is a stack's gain in validation over its best member."""
     judged = "beats" if gain.low > 0 else "trails" if gain.high < 0 else "is level with"
-    value, low, high = (figure(each, like) for each in (gain.value, gain.low, gain.high))
+    # Whichever way it goes, the size is a positive number.
+    sign = -1 if gain.value < 0 else 1
+    value, low, high = (
+        figure(each, like)
+        for each in (abs(gain.value), *sorted([sign * gain.low, sign * gain.high]))
+    )
     rival = gain.rival if where else f"{gain.rival}, its best member"
     said = f"{where or 'In validation'} {gain.candidate} {judged} {rival}"
-    return f"{said}: a gain of {value} ({low} to {high})."
+    return f"{said}: {'worse' if sign < 0 else 'better'} by {value} ({low} to {high})."
 
 
 def verdict_text(findings: Sequence[Finding], checked: Sequence[str] = ()) -> str:
@@ -56,6 +65,17 @@ def question_text(split: SplitSummary) -> str:
     return wrapped(f"Question: how well does it predict {split.question}? {split.description}")
 
 
+def trials_text(split: SplitSummary) -> list[str]:
+    if not split.trials:
+        return []
+    lines = [f"Trials with a quick model, by {metric_name(split.trials[0].metric)}:"]
+    for each in split.trials:
+        ours, theirs = (figure(x, each.random_score) for x in (each.random_score, each.score))
+        said = f"{theirs or 'undefined'} on {each.held_out}, against {ours} on random rows."
+        lines.append(wrapped(said, "  ", "    "))
+    return lines
+
+
 def _opening(summary: FitSummary | AuditSummary) -> str:
     size = f"{counted(summary.rows, 'row')}, {counted(len(summary.columns), 'column')}"
     return f"{summary.source}: {size}. {TASKS[summary.task]} {summary.target}"
@@ -66,7 +86,7 @@ def _baseline_text(baseline: Score, score: Score) -> str:
     return f"  The baseline scores {value}, with one answer for every row."
 
 
-def summary_text(summary: FitSummary, with_notes: bool = False) -> str:
+def summary_text(summary: FitSummary) -> str:
     metric = metric_name(summary.metric)
     lines = [wrapped(f"{_opening(summary)}, scored by {metric}."), question_text(summary.split)]
     lines += ["", _leaderboard(summary), ""]
@@ -80,10 +100,8 @@ def summary_text(summary: FitSummary, with_notes: bool = False) -> str:
             lines.append(_baseline_text(summary.baseline_score, score))
     if summary.random_claim is not None:
         lines.append(f"  A random split would have claimed about {figure(summary.random_claim)}.")
+    lines += trials_text(summary.split)
     lines += [verdict_text(summary.findings, summary.checked), *findings_text(summary.findings)]
-    if with_notes:
-        lines += ["Notes:"] * bool(summary.notes)
-        lines += [wrapped(note, "  ", "    ") for note in summary.notes]
     return "\n".join(lines)
 
 
@@ -106,7 +124,8 @@ def _leaderboard(summary: FitSummary) -> str:
 
 def audit_text(summary: AuditSummary) -> str:
     verdict = verdict_text(summary.findings, summary.checked)
-    lines = [wrapped(f"{_opening(summary)}."), question_text(summary.split), "", verdict]
+    lines = [wrapped(f"{_opening(summary)}."), question_text(summary.split), ""]
+    lines += [*trials_text(summary.split), verdict]
     lines += findings_text(summary.findings)
     return "\n".join([*lines, wrapped(f"Checked: {', '.join(summary.checked)}.")])
 

@@ -1,6 +1,7 @@
 """95% intervals for a score and for a paired difference, by a jackknife over independent units."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -15,6 +16,9 @@ from holdwater.summary import Gain, Score
 MOST_BUCKETS = 100
 # Folds share training rows, so their errors are correlated in a way that resampling cannot see.
 OVERLAP_WIDENING = 1.1
+# The next period's loss lies within this many of its usual steps, together with a share of it
+# for changes of a kind that the history has not shown. Both are fitted to real dated tables.
+USUAL_STEPS, UNFORESEEN = 1.8, 0.15
 
 
 class Labelled(Protocol):
@@ -68,6 +72,26 @@ class Evaluator:
 
     def margin(self, without: np.ndarray, risk: float = 0.05) -> float:
         return half_width(without, risk) * (OVERLAP_WIDENING if self.overlapping else 1)
+
+
+def for_next_period(score: Score, periods: Sequence[float], scorer: Scorer) -> Score:
+    """With the range to expect next, from the scores of successive periods, for its interval."""
+    values, loss = np.array(periods), scorer.shortfall(score.value)
+    values = values[np.isfinite(values)]
+    if len(values) < 3 or loss == 0 or np.isnan(score.value):
+        return score
+    # Losses move by factors, where the metric says what a loss of nothing is.
+    scaled = (
+        values if np.isnan(loss) else np.log([max(scorer.shortfall(v), loss / 5) for v in values])
+    )
+    steps = USUAL_STEPS * np.sqrt(np.mean(np.diff(scaled) ** 2) / 2)
+    if np.isnan(loss):
+        ends = score.value + np.array([-1, 1]) * np.hypot(steps, UNFORESEEN * score.value)
+    else:
+        factors = np.exp(np.array([-1, 1]) * np.hypot(steps, UNFORESEEN))
+        ends = score.value + scorer.sign * loss * (1 - factors)
+    low, high = np.clip(np.sort(ends), *scorer.bounds).tolist()
+    return replace(score, low=low, high=high, next_period=True)
 
 
 def jackknife(at: Weighted, weight: np.ndarray | None, units: Units) -> tuple[float, np.ndarray]:

@@ -38,6 +38,8 @@ class Request:
     layers: int = 1
     seed: int = 0
     nest: bool = True
+    # Rows whose entity is not known, which may belong to one on either side.
+    unplaced: np.ndarray | None = None
 
 
 def plan_split(rule: Rule, request: Request) -> Split:
@@ -45,6 +47,8 @@ def plan_split(rule: Rule, request: Request) -> Split:
     usable = np.arange(rule.rows) if rule.time is None else np.flatnonzero(~np.isnan(rule.time))
     if not len(usable):
         raise HoldwaterError("The time column is empty, so the rows cannot be put in order.")
+    if request.unplaced is not None and not request.unplaced[usable].all():
+        usable = usable[~request.unplaced[usable]]
     test, one_set = request.test, request.valid is not None
     if test is None and isinstance(request.valid, From):
         test = 0.0

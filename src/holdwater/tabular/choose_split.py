@@ -2,25 +2,30 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from holdwater.checks.catalog import run_checks
 from holdwater.checks.check import CheckResults
-from holdwater.checks.dataset import Dataset, column_values, group_numbers
+from holdwater.checks.dataset import Dataset, column_values
 from holdwater.checks.stages import (
     SplitStage,
 )
-from holdwater.checks.structure.search import Hints, find_structure
+from holdwater.checks.structure.clocks import FILE_ORDER, Clock
+from holdwater.checks.structure.search import Hints, Structure, find_structure
 from holdwater.engine.runner import Runner
-from holdwater.errors import HoldwaterError, counted, listed
+from holdwater.errors import HoldwaterError, counted
 from holdwater.findings import Finding
 from holdwater.options.holdout_spec import Boundary, SecondTable, parse_cut, parse_gap
 from holdwater.options.parsing import Options
+from holdwater.schema.column import Column
 from holdwater.splitting.plan import Cut, From, Request, plan_split
 from holdwater.splitting.rule import Rule
 from holdwater.splitting.values import Fold, Split
-from holdwater.tabular.task import TEST, VALID, Task
+from holdwater.tabular.task import TEST, VALID, Task, time_columns
+
+DATE_PARTS = ("year", "month", "day")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +36,29 @@ class SplitTask:
     # Every row, with the columns that might become features, under the chosen rule.
     dataset: Dataset
     split: Split
-    time: str | None
-    group: str | None
+    structure: Structure
     checks: CheckResults
     notes: tuple[str, ...]
+
+    @property
+    def clock(self) -> Clock | None:
+        return self.structure.clock
+
+    @property
+    def time(self) -> str | None:
+        """The time column, unless the time is in several or in the order of the file."""
+        return self.clock.columns[0] if self.clock and len(self.clock.columns) == 1 else None
+
+    @property
+    def group(self) -> str | None:
+        return self.structure.group
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The columns that the split follows."""
+        parts = self.clock.columns if self.clock else ()
+        roles = dict(zip(DATE_PARTS if len(parts) > 1 else ["time"], parts, strict=False))
+        return roles | ({"group": self.group} if self.group else {})
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -59,6 +83,13 @@ class SplitTask:
         return self.split.main.folds
 
 
+def role_options(roles: Mapping[str, str], kind: str) -> dict[str, Any]:
+    """The options that ask again for a split of that kind by those columns."""
+    options: dict[str, Any] = {role: name for role, name in roles.items() if role not in DATE_PARTS}
+    parts = [roles[role] for role in DATE_PARTS if role in roles]
+    return {"time": (parts or FILE_ORDER) if "time" in kind else False} | options
+
+
 def choose_split(
     task: Task, options: Options, runner: Runner, nest: bool = True, literal: Collection[str] = ()
 ) -> SplitTask:
@@ -81,11 +112,8 @@ def choose_split(
         options.seed,
     )
     structure = find_structure(dataset, _hints(task, options, cuts, literal))
-    time, group = structure.time, structure.group
-    rule = _rule(task, rule, time, group, options)
-    if (copies := structure.copies) is not None:
-        tied = np.concatenate([copies, np.arange(len(copies), rule.rows)])
-        rule = replace(rule, group=tied, copies=True)
+    rule = _rule(task, rule, structure, options)
+    time = clock_type(task, structure.clock)
     request = Request(
         test=_cut(cuts["test"], task, TEST, time),
         valid=_cut(cuts["valid"], task, VALID, time),
@@ -94,11 +122,14 @@ def choose_split(
         layers=len(options.layers or [None]),
         seed=options.seed,
         nest=nest,
+        unplaced=_unplaced(task, structure),
     )
     split = plan_split(rule, request)
     checks = run_checks(SplitStage(structure, dataset, _users_folds(task, rule, split)))
-    dataset = replace(dataset, rule=rule).without([group] if group else [])
-    return SplitTask(task, dataset, split, time, group, checks, _notes(rule, split, request, time))
+    dataset = replace(dataset, rule=rule).without([structure.group] if structure.group else [])
+    return SplitTask(
+        task, dataset, split, structure, checks, _notes(rule, split, request, structure)
+    )
 
 
 def _users_folds(task: Task, rule: Rule, split: Split) -> list[Fold]:
@@ -115,13 +146,14 @@ def _hints(
 ) -> Hints:
     if options.time is True or options.group is True:
         raise HoldwaterError("time and group take a column's name, or False for no detection.")
-    time, group = (task.column(name) if name else None for name in (options.time, options.group))
+    time = time_columns(options.time, task.schema.names, task.name)
+    group = task.column(options.group) if options.group else None
     boundaries = [cut for cut in cuts.values() if isinstance(cut, Boundary)]
     for cut in boundaries:
-        if cut.column is not None and not (time and cut.column.lower() == "time"):
-            if time not in (None, task.column(cut.column)):
-                raise HoldwaterError(f"The cut is on {cut.column!r}, but time is {time!r}.")
-            time = task.column(cut.column)
+        if cut.column is not None and not (time is not None and cut.column.lower() == "time"):
+            if time not in (None, (task.column(cut.column),)):
+                raise HoldwaterError(f"The cut is on {cut.column!r}, but time is {options.time!r}.")
+            time = (task.column(cut.column),)
     return Hints(
         time=time,
         group=group,
@@ -130,20 +162,38 @@ def _hints(
         needs_time=bool(boundaries) or options.gap is not None,
         tables=task.users_split,
         literal=literal,
+        durations=[column.name for column in task.schema.columns if column.clock],
     )
 
 
-def _rule(task: Task, rule: Rule, time: str | None, group: str | None, options: Options) -> Rule:
-    if time is not None:
-        column = task.schema[time]
-        if column.kind not in ("date", "number"):
-            raise HoldwaterError(
-                f"time needs dates or numbers, but {time!r} holds cells such as "
-                f"{listed(task.frame[time].drop_nulls().head(3))}."
-            )
-        times = column_values(task.frame[time])
+def clock_type(task: Task, clock: Clock | None) -> Column | None:
+    """The type of the clock's times: its own column's, a date's, or a row number's."""
+    if clock is None:
+        return None
+    if len(clock.columns) == 1:
+        return task.schema[clock.columns[0]]
+    return Column(", ".join(clock.columns) or FILE_ORDER, "date" if clock.columns else "number")
+
+
+def _rule(task: Task, rule: Rule, structure: Structure, options: Options) -> Rule:
+    if structure.clock and (column := clock_type(task, structure.clock)):
+        times = structure.clock.times
         rule = replace(rule, time=times, gap=parse_gap(options.gap, column, times))
-    return rule if group is None else replace(rule, group=group_numbers(task.frame[group]))
+    if structure.entity:
+        return replace(rule, group=structure.entity.ids, copies=structure.group is None)
+    if structure.copies:
+        # The rows of a second table are no one's copies.
+        groups = structure.copies.groups
+        rest = groups.max() + 1 + np.arange(rule.rows - len(groups))
+        return replace(rule, group=np.concatenate([groups, rest]), copies=True)
+    return rule
+
+
+def _unplaced(task: Task, structure: Structure) -> np.ndarray | None:
+    """Rows of the main table with no entity, unless the user's tables have placed them."""
+    if structure.entity is None or len(task.users_split.scored):
+        return None
+    return structure.entity.ids == 0
 
 
 def _assigned_folds(task: Task, options: Options) -> np.ndarray | None:
@@ -167,10 +217,11 @@ def _assigned_folds(task: Task, options: Options) -> np.ndarray | None:
 
 
 def _cut(
-    cut: float | Boundary | SecondTable | None, task: Task, origin: int, time: str | None
+    cut: float | Boundary | SecondTable | None, task: Task, origin: int, time: Column | None
 ) -> Cut | None:
     if isinstance(cut, Boundary):
-        return From(cut.on(task.schema[str(time)]))
+        assert time is not None
+        return From(cut.on(time))
     if isinstance(cut, SecondTable):
         return task.origin == origin
     if origin == TEST and cut != 0 and (task.origin == VALID).any():
@@ -180,11 +231,14 @@ def _cut(
     return cut
 
 
-def _notes(rule: Rule, split: Split, request: Request, time: str | None) -> tuple[str, ...]:
+def _notes(rule: Rule, split: Split, request: Request, structure: Structure) -> tuple[str, ...]:
     notes = []
     if unused := rule.rows - sum(map(len, split.sets().values())):
-        timeless = 0 if rule.time is None else int(np.isnan(rule.time).sum())
-        why = f"have no {time!r}" if timeless == unused else "would break the split's rule"
+        why = "would break the split's rule"
+        if structure.clock and np.isnan(structure.clock.times).sum() == unused:
+            why = f"have no {structure.clock.name}"
+        elif request.unplaced is not None and request.unplaced.sum() == unused:
+            why = f"have no {structure.group!r}"
         notes.append(f"{counted(unused, 'row')} {why}: neither validated on nor scored.")
     made = len(split.main.folds) // (request.repeats if rule.time is None else 1)
     if isinstance(request.folds, int) and made < request.folds and request.valid is None:

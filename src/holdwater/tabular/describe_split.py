@@ -8,7 +8,7 @@ from holdwater.checks.naming import ID_WORDS, words_of
 from holdwater.checks.structure.entities import INDIVIDUALS, ORGANISATIONS
 from holdwater.errors import counted
 from holdwater.summary import SplitSummary
-from holdwater.tabular.choose_split import SplitTask
+from holdwater.tabular.choose_split import SplitTask, clock_type
 
 EVENTS = ("sale", "order", "visit", "transaction", "purchase", "admission", "booking", "flight")
 
@@ -29,18 +29,20 @@ def describe_split(split_task: SplitTask) -> SplitSummary:
         }
     return SplitSummary(
         kind=split_task.rule.kind,
-        columns=tuple(name for name in (split_task.time, split_task.group) if name),
+        columns=tuple(split_task.roles.values()),
         rows=counts,
         folds=sum(fold.judged for fold in split.main.folds),
         outer_folds=len(split.outer),
         question=_question(split_task),
         description=_description(split_task, sets, periods),
         periods=periods,
+        trials=split_task.structure.trials,
     )
 
 
 def _moment(split_task: SplitTask, value: float) -> str:
-    if split_task.task.schema[str(split_task.time)].kind != "date":
+    column = clock_type(split_task.task, split_task.clock)
+    if column is None or column.kind != "date":
         return f"{value:.15g}"
     moment = datetime(1970, 1, 1) + timedelta(microseconds=value)
     return moment.isoformat(" ", "seconds").removesuffix(" 00:00:00")
@@ -69,8 +71,8 @@ def _description(
     if split_task.group:
         groups = len(np.unique(split_task.rule.members[sets[which]]))
         held += f" in {counted(groups, 'group')} ({split_task.group})"
-    if split_task.time:
-        held += f" from {periods[which][0]} on ({split_task.time})"
+    if column := clock_type(split_task.task, split_task.clock):
+        held += f" from {periods[which][0]} on ({column.name})"
     if which == "valid":
         return f"Validation is {held}; there is no test set."
     if split_task.split.outer:

@@ -1,7 +1,7 @@
 """`evaluate`: a saved model's score on new labelled rows."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,14 @@ import polars as pl
 
 from holdwater.checks.catalog import run_checks
 from holdwater.checks.dataset import column_values
+from holdwater.checks.scores.censored_target import count_bounds
 from holdwater.checks.split.shared_rows import row_hashes
 from holdwater.checks.stages import (
     HoldoutStage,
     Overlap,
+    ScoreStage,
 )
+from holdwater.checks.structure.calendar import dates_in
 from holdwater.ensemble.stack import BASELINE_NAME
 from holdwater.errors import HoldwaterError, counted
 from holdwater.features.inputs import Inputs
@@ -26,6 +29,7 @@ from holdwater.scoring.intervals import Evaluator
 from holdwater.scoring.metrics import Scorer
 from holdwater.splitting.rule import Rule
 from holdwater.summary import EvaluationSummary
+from holdwater.tabular.choose_split import DATE_PARTS
 from holdwater.tabular.fitted import Fitted
 from holdwater.tabular.holdout import score_against_baseline
 from holdwater.tabular.predict import Batch, predicted_batches
@@ -43,7 +47,7 @@ class Scored:
 
 
 def evaluate(fitted: Fitted, scorer: Scorer, data: Any, call: Call) -> EvaluationSummary:
-    parts, rows, seen, by = [], 0, 0, call.given.get("by")
+    parts, rows, bounds, by = [], 0, 0, call.given.get("by")
     counts = {name: np.zeros_like(each) for name, each in fitted.profile.counts.items()}
     for batch in predicted_batches(fitted, data, call.options.read):
         part, usable = essentials(fitted, batch, by)
@@ -51,11 +55,15 @@ def evaluate(fitted: Fitted, scorer: Scorer, data: Any, call: Call) -> Evaluatio
         check_scorable(
             scorer.name, truth[usable], rows + np.flatnonzero(usable), fitted.target.name
         )
-        seen += fitted.seen.count(row_hashes(batch.inputs, truth)[usable])
+        part = part.with_columns(seen=fitted.seen.holds(row_hashes(batch.inputs, truth)))
         for name, more in fitted.profile.count(batch.typed, fitted.layout).items():
             counts[name] += more
         parts.append(part.filter(usable))
         rows += len(usable)
+        written = batch.table.frame
+        bounds += count_bounds(
+            written[find_column(fitted.target.name, written.columns, batch.table.name)]
+        )
     table = pl.concat(parts)
     if not table.height:
         raise HoldwaterError(f"No row has a {fitted.target.name!r} to score against. Use predict.")
@@ -72,11 +80,15 @@ def evaluate(fitted: Fitted, scorer: Scorer, data: Any, call: Call) -> Evaluatio
         truth=scored.target,
         classes=fitted.target.classes,
         moved=fitted.profile.moved(counts),
+        censored=None if fitted.target.labels else bounds,
         expected=fitted.summary.split.kind != "random",
-        seen=Overlap(seen, table.height, fitted.seen.chance),
+        seen=_overlap(table["seen"].to_numpy(), fitted, scored, shown, scores),
     )
-    checks = run_checks(scores) + run_checks(holdout)
-    segments = None if by is None else _segments(table["by"].alias(by), scored, scorer, shown)
+    checks = run_checks(replace(scores, promised=fitted.summary.test_score)) + run_checks(holdout)
+    segments = None
+    if by is not None:
+        case_sensitive = by in fitted.schema and fitted.schema[by].case_sensitive
+        segments = _segments(table["by"].alias(by), scored, scorer, shown, case_sensitive)
     return EvaluationSummary(
         source=batch.table.name,
         rows=table.height,
@@ -90,6 +102,18 @@ def evaluate(fitted: Fitted, scorer: Scorer, data: Any, call: Call) -> Evaluatio
         notes=(unusable,) * (table.height < rows),
         provenance=call.provenance(batch.table.name, [scored.target, predicted]),
     )
+
+
+def _overlap(
+    seen: np.ndarray, fitted: Fitted, scored: Scored, shown: np.ndarray, scores: ScoreStage
+) -> Overlap:
+    overlap = Overlap(int(seen.sum()), len(seen), fitted.seen.chance)
+    if seen.all() or not seen.any():
+        return overlap
+    weight = None if scored.weight is None else scored.weight[~seen]
+    without = scores.scorer(scored.target[~seen], shown[~seen], weight)
+    worse = scores.scorer.sign * (scores.score.value - without)
+    return replace(overlap, flattery=worse / max(scores.size_of(scores.score), 1e-300))
 
 
 def _baseline(fitted: Fitted) -> np.ndarray:
@@ -111,10 +135,14 @@ def essentials(fitted: Fitted, batch: Batch, by: str | None) -> tuple[pl.DataFra
     for role, name in fitted.roles.items():
         if name in present:
             columns[role] = typed[name]
+    if {"year", "month"} <= set(columns):
+        columns["time"] = pl.Series(dates_in([columns[r] for r in DATE_PARTS if r in columns]))
     if "weight" in columns:
         usable &= read_weights(columns["weight"]) > 0
     if "group" in columns:
-        columns["group"] = level_keys(columns["group"]).hash()
+        columns["group"] = level_keys(
+            columns["group"], fitted.schema[fitted.roles["group"]].case_sensitive
+        ).hash()
     if by is not None:
         cells = table.frame[find_column(by, table.frame.columns, table.name)]
         columns["by"] = cells.str.strip_chars() if cells.dtype == pl.String else cells
@@ -131,8 +159,12 @@ def scored_of(table: pl.DataFrame) -> Scored:
     return Scored(table["truth"].to_numpy(), weight, Rule(table.height, time=time, group=group))
 
 
-def _segments(by: pl.Series, scored: Scored, scorer: Scorer, shown: np.ndarray) -> pl.DataFrame:
-    key = level_key(pl.col("value")) if by.dtype == pl.String else pl.col("value")
+def _segments(
+    by: pl.Series, scored: Scored, scorer: Scorer, shown: np.ndarray, case_sensitive: bool
+) -> pl.DataFrame:
+    key = pl.col("value")
+    if by.dtype == pl.String:
+        key = level_key(key, case_sensitive)
     groups = (
         pl.DataFrame({"value": by})
         .with_row_index("rows")

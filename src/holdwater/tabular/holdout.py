@@ -15,10 +15,13 @@ from holdwater.ensemble.build import ValidatedStack
 from holdwater.ensemble.stack import BASELINE_NAME, Stack
 from holdwater.features.inputs import InputLayout, Inputs
 from holdwater.learners.learner import Learner
-from holdwater.scoring.intervals import Evaluator
+from holdwater.scoring.intervals import Evaluator, Labelled
+from holdwater.scoring.metrics import SCORERS, Scorer
+from holdwater.splitting.forward import cut_points
 from holdwater.tabular.screening import Screened
 
 ROWS_PER_THREAD = 500
+CONSTANTS_TRIED = 25
 RANDOM_CLAIM_ROWS = 15_000
 MEMORISER = Learner("lightgbm", learning_rate=0.15, n_estimators=150, most_numbers=100)
 
@@ -74,8 +77,7 @@ def score_holdouts(dataset: Dataset, tests: Sequence[Holdout]) -> ScoreStage:
 def score_against_baseline(
     evaluator: Evaluator, predicted: np.ndarray, shown: np.ndarray, baseline: np.ndarray
 ) -> ScoreStage:
-    if evaluator.scorer.ranks:
-        baseline = np.broadcast_to(baseline[0], baseline.shape)
+    baseline = best_constant(evaluator, baseline)
     ours, theirs, gain = evaluator.versus(("model", BASELINE_NAME), shown, baseline)
     return ScoreStage(
         scorer=evaluator.scorer,
@@ -85,6 +87,69 @@ def score_against_baseline(
         truth=evaluator.truth,
         probabilities=None if evaluator.scorer.needs == "values" else predicted,
     )
+
+
+def best_constant(evaluator: Evaluator, learned: np.ndarray) -> np.ndarray:
+    """The one answer that the metric likes best, such as flagging every row under F1.
+
+    `learned` is the best for the training loss, which settles it for the metrics that have one.
+    """
+    scorer, truth = evaluator.scorer, evaluator.truth
+    if scorer.ranks:
+        # Its small changes from fold to fold must not be read as a ranking.
+        return np.broadcast_to(learned[0], learned.shape)
+    if scorer.needs == "labels":
+        answers = np.argsort(-np.bincount(truth), kind="stable")[:CONSTANTS_TRIED]
+    elif scorer.needs == "values" and scorer.name not in SCORERS:
+        answers = np.unique(np.quantile(truth, np.linspace(0.01, 0.99, CONSTANTS_TRIED)))
+    else:
+        return learned
+    return max(
+        [learned, *(np.full(len(truth), answer) for answer in answers)],
+        key=lambda each: scorer.sign * scorer(truth, each, evaluator.weight),
+    )
+
+
+def score_validation(validated: ValidatedStack) -> ScoreStage:
+    data, rows, stack = validated.data, validated.judged, validated.stack
+    scorer, several = validated.spec.scorer, len(validated.validation.folds) > 1
+    predicted = stack.finished(validated.predictions[validated.winner][rows])
+    return score_against_baseline(
+        Evaluator.of(scorer, data, rows, several),
+        predicted,
+        stack.decision.shown_to(scorer, predicted),
+        data.objective.natural(validated.predictions[BASELINE_NAME][rows]),
+    )
+
+
+def period_scores(
+    dataset: Dataset, validated: ValidatedStack, tests: Sequence[Holdout]
+) -> list[float]:
+    """A dated model's score in successive periods, each about half as long as the test's."""
+    rows, shown = (np.concatenate([getattr(t, part) for t in tests]) for part in ("rows", "shown"))
+    if len(tests) > 1:
+        return _by_period(dataset.scorer, dataset, rows, shown, len(tests))
+    stack, judged = validated.stack, validated.judged
+    predicted = stack.finished(validated.predictions[validated.winner][judged])
+    count = int(np.clip(round(2 * len(judged) / len(rows)), 2, 6))
+    earlier = stack.decision.shown_to(dataset.scorer, predicted)
+    return [
+        *_by_period(dataset.scorer, validated.data, judged, earlier, count),
+        *_by_period(dataset.scorer, dataset, rows, shown, 2),
+    ]
+
+
+def _by_period(
+    scorer: Scorer, data: Labelled, rows: np.ndarray, shown: np.ndarray, count: int
+) -> list[float]:
+    assert data.rule.time is not None
+    times, weight = (
+        data.rule.time[rows],
+        np.ones(len(rows)) if data.weight is None else data.weight[rows],
+    )
+    period = np.searchsorted(cut_points(times, np.arange(1, count) / count), times, side="right")
+    score_with = scorer.weighted(data.target[rows], shown)
+    return [score_with(weight * (period == each)) for each in np.unique(period)]
 
 
 def random_claim(validated: ValidatedStack, runner: Runner) -> float | None:

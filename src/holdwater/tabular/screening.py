@@ -41,7 +41,9 @@ class Screened(SplitTask):
 
     def training(self, rows: np.ndarray, layout: InputLayout) -> Training:
         """A copy of just these rows, which is all that fitting code is ever given."""
-        return replace(self.dataset.take(rows).training(layout), min_count=self.min_count)
+        return replace(
+            self.dataset.take(rows).training(self.inputs(rows, layout)), min_count=self.min_count
+        )
 
     def inputs(self, rows: np.ndarray, layout: InputLayout) -> Inputs:
         return layout.inputs(self.dataset.take(rows).frame)
@@ -102,7 +104,7 @@ def screen(
     constant = [name for name in train.kinds if _is_constant(train, name)]
     train, checks = train.without(constant), split_task.checks
     if audited:
-        examined = train.without([split_task.time] if split_task.time else [])
+        examined = train.without(split_task.clock.columns if split_task.clock else ())
         ids = find_identifiers(examined.without(trusted), train.rule.copies)
         labels = (
             target.decode(np.arange(target.classes)).tolist() if target and target.labels else []
@@ -130,6 +132,7 @@ def holdout_stage(screened: Screened) -> HoldoutStage:
         classes=dataset.objective.classes,
         expected=screened.rule.kind != "random",
         shared=_shared_rows(screened),
+        censored=screened.task.censored,
     )
     if split.tested:
         tested = dataset.take(np.sort(np.concatenate([trial.test for trial in split.tested])))
@@ -142,12 +145,11 @@ def holdout_stage(screened: Screened) -> HoldoutStage:
 
 def _shared_rows(screened: Screened) -> Overlap | None:
     """Of the user's own split, if there is one."""
-    dataset, own = screened.dataset, screened.task.users_split
+    own = screened.task.users_split
     if not len(own.scored):
         if not screened.rule.assigned:
             return None
         own = screened.folds[-1].within(screened.train_rows)
-    hashes = row_hashes(screened.inputs(np.arange(len(dataset)), screened.main[0]), dataset.target)
-    ties = screened.rule.members[own.train] if screened.rule.copies else None
-    seen = SeenRows.of(hashes[own.train], ties)
-    return Overlap(seen.count(hashes[own.scored]), len(own.scored), seen.chance)
+    train, scored = (screened.training(rows, screened.main[0]) for rows in (own.train, own.scored))
+    seen = SeenRows.learn(train.inputs, train.target)
+    return Overlap(seen.count(row_hashes(scored.inputs, scored.target)), len(scored), seen.chance)

@@ -7,19 +7,26 @@ from holdwater.checks.catalog import run_checks
 from holdwater.checks.check import CheckResults
 from holdwater.checks.stages import (
     RegressionStage,
-    ScoreStage,
 )
 from holdwater.engine.job import OUT_OF_TIME
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.build import ValidatedStack
-from holdwater.ensemble.leaderboard import rank, versus
+from holdwater.ensemble.leaderboard import rank
 from holdwater.ensemble.search import NO_GAIN
 from holdwater.ensemble.stack import BASELINE_NAME, Stack
 from holdwater.errors import HoldwaterError, counted, listed
 from holdwater.findings import worst_first
-from holdwater.summary import FitSummary, Provenance
+from holdwater.scoring.intervals import for_next_period
+from holdwater.scoring.metrics import SCORERS
+from holdwater.summary import Entry, FitSummary, Provenance, Score
 from holdwater.tabular.describe_split import describe_split
-from holdwater.tabular.holdout import Holdout, random_claim, score_holdouts
+from holdwater.tabular.holdout import (
+    Holdout,
+    period_scores,
+    random_claim,
+    score_holdouts,
+    score_validation,
+)
 from holdwater.tabular.regression import regression_notes, regression_of
 from holdwater.tabular.screening import Screened, holdout_stage
 
@@ -34,6 +41,8 @@ def summarise(
     scorer, target = validated.spec.scorer, screened.task.target
     assert target is not None
     leaderboard, stack_gain = rank(validated, runner)
+    if scorer.needs == "labels" or scorer.name not in SCORERS:
+        leaderboard = _with_baseline(leaderboard, score_validation(validated).baseline)
     winner = next(entry for entry in leaderboard if entry.candidate == validated.winner)
     skipped = {name: why for layer in validated.layers for name, why in layer.skipped.items()}
     notes = [*screened.notes, *(note for layer in validated.layers for note in layer.notes)]
@@ -49,10 +58,12 @@ def summarise(
             notes.append(f"{counted(sealed - predicted, 'test row')} had no prediction to score.")
         scores = score_holdouts(screened.dataset, tests)
     else:
-        ours, theirs, gain = versus(validated, validated.winner, BASELINE_NAME)
-        scores = ScoreStage(scorer=scorer, score=ours, baseline=theirs, gain=gain, tested=False)
+        scores = replace(score_validation(validated), tested=False, probabilities=None)
     scores = replace(scores, entry=winner, dated=screened.rule.time is not None)
     checks = screened.checks + run_checks(holdout_stage(screened)) + run_checks(scores)
+    score = scores.score if tests else None
+    if score and screened.clock:
+        score = for_next_period(score, period_scores(screened.dataset, validated, tests), scorer)
     if validated.stack.calibration:
         notes.append("The probabilities are calibrated, which helped out of fold.")
     if target.classes == 2 and validated.stack.decision.threshold != 0.5:
@@ -70,7 +81,7 @@ def summarise(
         split=describe_split(screened),
         leaderboard=leaderboard,
         winner=validated.winner,
-        test_score=scores.score if tests else None,
+        test_score=score,
         baseline_score=scores.baseline if tests else None,
         stack_gain=stack_gain,
         random_claim=random_claim(validated, runner.share(0.1)),
@@ -79,6 +90,16 @@ def summarise(
         notes=tuple(notes),
         skipped=skipped,
         provenance=provenance,
+    )
+
+
+def _with_baseline(leaderboard: tuple[Entry, ...], best: Score) -> tuple[Entry, ...]:
+    """The constant that was learned need not be the best for the metric."""
+    return tuple(
+        replace(entry, train=None, validation=best.value, low=best.low, high=best.high)
+        if entry.candidate == BASELINE_NAME
+        else entry
+        for entry in leaderboard
     )
 
 

@@ -1,13 +1,16 @@
 """Step one of a run: read and type the tables, and keep the rows that can be used."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from holdwater.checks.scores.censored_target import count_bounds
+from holdwater.checks.structure.clocks import FILE_ORDER
 from holdwater.errors import HoldwaterError, counted
-from holdwater.io.column_names import find_column
+from holdwater.io.column_names import find_column, match_columns
 from holdwater.io.reading import Table, read_table
 from holdwater.io.table import listed_columns
 from holdwater.options.holdout_spec import SecondTable, parse_cut
@@ -39,6 +42,8 @@ class Task:
     # The columns that are no feature: the target, weights, folds and those dropped.
     withheld: frozenset[str]
     notes: tuple[str, ...]
+    # How many values of a numeric target were bounds, whether they were read or left out.
+    censored: int | None = None
 
     @property
     def objective(self) -> Objective:
@@ -88,20 +93,34 @@ def main_table(data: Any, options: Options) -> tuple[Table, str | None]:
     return replace(table, frame=table.frame.with_columns(column)), name
 
 
+def time_columns(given: Any, names: Sequence[str], source: str) -> tuple[str, ...] | None:
+    """The columns that the `time` option names, of which the order of the file has none."""
+    if given is None or isinstance(given, bool):
+        return None
+    if isinstance(given, str) and not match_columns([given], names, source):
+        if given.lower() == FILE_ORDER:
+            return ()
+        given = [part.strip() for part in given.split(",")]
+    return tuple(
+        find_column(each, names, source) for each in ([given] if np.ndim(given) == 0 else given)
+    )
+
+
 def load_task(table: Table, target_name: str | None, options: Options) -> Task:
     names = table.frame.columns
     roles = {
         role: find_column(value, names, table.name)
-        for role in ("weight", "folds", "repeats", "time", "group")
+        for role in ("weight", "folds", "repeats", "group")
         if isinstance(value := getattr(options, role), str)
     }
-    if target_name in roles.values():
+    steering = {*roles.values(), *(time_columns(options.time, names, table.name) or ())}
+    if target_name in steering:
         raise HoldwaterError(
             f"The target {target_name!r} cannot also steer the split or weigh rows."
         )
     dropped = set(listed_columns(options.drop, table))
     # A dropped column is not even typed, so nothing in it can stop the run.
-    unread = dropped - {target_name, *roles.values()}
+    unread = dropped - {target_name, *steering}
     if unread >= set(names):
         raise HoldwaterError(f"drop leaves no column of {table.name}.")
     types = options.types
@@ -151,6 +170,7 @@ def load_task(table: Table, target_name: str | None, options: Options) -> Task:
         position=np.arange(frame.height),
         withheld=frozenset(name for name in withheld if name is not None),
         notes=tuple(notes),
+        censored=_censored(target, table, known),
     )
     task = task.keep(known | ~heard_rows, f"with no {target_name!r}")
     task = task.keep(heard_rows[task.position], "with a weight of 0")
@@ -159,6 +179,13 @@ def load_task(table: Table, target_name: str | None, options: Options) -> Task:
             raise _no_labels(each.name, target_name)
     check_scorable(task.scorer.name, task.y, task.position, str(target_name))
     return task
+
+
+def _censored(target: Target | None, table: Table, known: np.ndarray) -> int | None:
+    if target is None or target.labels:
+        return None
+    unread = table.frame[target.name].filter(~known[: table.frame.height])
+    return target.column.censored + count_bounds(unread)
 
 
 def _task(options: Options) -> str | None:

@@ -11,6 +11,7 @@ from holdwater.checks.stages import (
     HoldoutStage,
 )
 from holdwater.errors import listed
+from holdwater.explain.anonymity import shared_numbers
 from holdwater.features.inputs import InputLayout
 from holdwater.findings import Finding
 from holdwater.stored import Stored
@@ -36,7 +37,9 @@ class Profile(Stored):
                 marks[name] = np.sort(np.argsort(-np.bincount(values), kind="stable")[:BINS])
             else:
                 ordered = np.sort(values[~np.isnan(values)])
-                marks[name] = np.unique(ordered[:: max(len(ordered) // BINS, 1)])
+                # A model file holds these, so none may be a single row's value.
+                deciles = shared_numbers(values, ordered[:: max(len(ordered) // BINS, 1)])
+                marks[name] = np.unique(deciles[~np.isnan(deciles)])
         return cls(marks, _counts(columns, marks))
 
     def count(self, frame: pl.DataFrame, layout: InputLayout) -> dict[str, np.ndarray]:

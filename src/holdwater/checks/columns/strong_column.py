@@ -2,17 +2,15 @@
 
 from collections.abc import Collection
 
-import numpy as np
-
 from holdwater.checks.check import check
-from holdwater.checks.dataset import Dataset, Probed, explained_by
+from holdwater.checks.dataset import Dataset, explained_by
+from holdwater.checks.quick_model import cross_predict, quick_sample
 from holdwater.checks.stages import (
     ColumnStage,
 )
 from holdwater.errors import listed
 from holdwater.findings import Finding
 
-BINS = 40
 # The share of the target's variance that one column must explain to be suspect.
 SUSPECT = {"regression": 0.88, "classes": 0.7}
 NEAR_PERFECT = 0.97
@@ -27,7 +25,7 @@ def strong_column(stage: ColumnStage) -> list[Finding]:
     part = dataset.sample(5_000)
     least = SUSPECT["classes" if part.objective.is_classification else "regression"]
     shares = {
-        name: explained_by(_levels(part, name), part.outputs)
+        name: explained_by(part.levels(name), part.outputs)
         for name, kind in part.kinds.items()
         if kind in ("number", "category")
     }
@@ -50,26 +48,14 @@ def strong_column(stage: ColumnStage) -> list[Finding]:
     ]
 
 
-def _levels(dataset: Dataset, name: str) -> np.ndarray:
-    values = dataset.values(name)
-    distinct, levels = np.unique(values, return_inverse=True)
-    if dataset.kinds[name] == "category" or len(distinct) <= BINS:
-        return levels
-    # Finer at the ends, where a rare class would gather.
-    shares = (1 - np.cos(np.linspace(0, np.pi, min(BINS, max(len(values) // 5, 3))))) / 2
-    ordered = np.sort(values[~np.isnan(values)])
-    return np.searchsorted(ordered[(shares * (len(ordered) - 1)).astype(int)], values)
-
-
 def with_and_without(
     dataset: Dataset, names: Collection[str], dependence: float
 ) -> dict[str, float] | None:
     """The quick model's two scores, if it depends on the columns that much."""
     if not names:
         return None
-    part = dataset.for_probing()
-    both: list[Probed | None] = [part.probe(), part.without(names).probe()]
-    kept, dropped = both
+    part = quick_sample(dataset)
+    kept, dropped = cross_predict(part), cross_predict(part.without(names))
     if not kept or not dropped or dropped.unexplained < dependence * kept.unexplained:
         return None
     return {"with": kept.score, "without": dropped.score}

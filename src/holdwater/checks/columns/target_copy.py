@@ -4,6 +4,7 @@ import numpy as np
 
 from holdwater.checks.check import check
 from holdwater.checks.columns.leaving_out import leak_finding
+from holdwater.checks.columns.zero_flag import has_zeros
 from holdwater.checks.dataset import Dataset, explained_by, ranks
 from holdwater.checks.stages import (
     ColumnStage,
@@ -30,6 +31,10 @@ def target_copy(stage: ColumnStage) -> list[Finding]:
 
 
 def copies_of_target(dataset: Dataset) -> list[str]:
+    nonzero = np.flatnonzero(dataset.target)
+    # Many zeros would make a mere flag for them look like a copy, and that is zero-flag's to ask.
+    if has_zeros(dataset) and len(nonzero) >= FEWEST_ROWS and np.ptp(dataset.target[nonzero]):
+        dataset = dataset.take(nonzero)
     part = dataset.sample(5_000)
     # Ties in random order, or a sorted file would make every column look smooth.
     shuffled = np.random.default_rng(0).permutation(len(part))

@@ -16,7 +16,8 @@ LEAST_CLASS_SHARE = 0.1
 
 @check("telling-missingness", ColumnStage)
 def telling_missingness(stage: ColumnStage) -> list[Finding]:
-    dataset, trusted = stage.dataset, stage.trusted
+    asked = [name for each in stage.earlier for name in each.columns]
+    dataset, trusted = stage.dataset.without(asked), stage.trusted
     part = dataset.sample(5_000)
     # A column may give away one class of several.
     views = [part.outputs, *(c[:, None] for c in part.outputs.T if c.mean() > LEAST_CLASS_SHARE)]

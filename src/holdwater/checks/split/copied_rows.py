@@ -1,30 +1,32 @@
 """Copies of a row stay on one side of every split."""
 
-import numpy as np
-
 from holdwater.checks.check import check
 from holdwater.checks.stages import (
     SplitStage,
 )
-from holdwater.errors import counted
+from holdwater.errors import counted, listed
 from holdwater.findings import Finding
 
 
 @check("copied-rows", SplitStage)
 def copied_rows(stage: SplitStage) -> list[Finding] | None:
-    if "copies" not in stage.structure.sought:
+    if not stage.structure.sought_copies:
         return None
-    if (groups := stage.structure.copies) is None:
+    if (copies := stage.structure.copies) is None:
         return []
-    copies = len(groups) - len(np.unique(groups))
+    count = len(copies.groups) - len(copies.firsts)
+    differing = "a little noise" if copies.near else listed(copies.columns)
     return [
         Finding(
             code="copied-rows",
             severity="note",
             message=(
-                f"Found {counted(copies, 'repeated row')}. Copies stay on one side of every split."
+                f"Found {counted(count, 'repeated row')}"
+                + (f", the same but for {differing}" if differing else "")
+                + ". Copies stay on one side of every split."
             ),
             remedy="If they are separate observations, pass group=False (--no-group).",
-            evidence={"copies": copies},
+            columns=copies.columns,
+            evidence={"copies": count},
         )
     ]

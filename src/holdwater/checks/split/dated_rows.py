@@ -1,4 +1,6 @@
-"""A column that dates the rows makes the split by time."""
+"""Columns that date the rows make the split by time."""
+
+import numpy as np
 
 from holdwater.checks.check import check
 from holdwater.checks.stages import (
@@ -9,16 +11,21 @@ from holdwater.findings import Finding
 
 @check("dated-rows", SplitStage)
 def dated_rows(stage: SplitStage) -> list[Finding] | None:
-    if "time" not in stage.structure.sought:
+    structure = stage.structure
+    if structure.clocks is None:
         return None
-    if (name := stage.structure.time) is None:
+    if (clock := structure.clock) is None:
         return []
+    verb = "date" if len(clock.columns) > 1 else "dates"
     return [
         Finding(
             code="dated-rows",
             severity="note",
-            message=f"Split by time: {name!r} dates the rows, and a model is used on later ones.",
+            message=(
+                f"Split by time: {clock.name} {verb} the rows, and a model is used on later ones."
+            ),
             remedy="Pass time=False (--no-time) for a random split, or name another column.",
-            columns=(name,),
+            columns=clock.columns,
+            evidence={"undated": int(np.isnan(clock.times).sum())},
         )
     ]

@@ -10,10 +10,14 @@ from holdwater.checks.stages import (
     HoldoutStage,
     Overlap,
 )
+from holdwater.checks.structure.copies import exact_copies
 from holdwater.features.inputs import Inputs
 from holdwater.features.means import mixed
-from holdwater.findings import Finding
+from holdwater.findings import Finding, Severity
 from holdwater.stored import Stored
+
+# Of the rows, and of the loss.
+FEW = 0.05
 
 
 def row_hashes(inputs: Inputs, target: np.ndarray) -> np.ndarray:
@@ -46,36 +50,57 @@ class SeenRows(Stored):
         distinct, sizes = np.unique(hashes, return_counts=True)
         return cls(distinct, float(sizes[sizes > 1].sum() / len(hashes)))
 
-    def count(self, hashes: np.ndarray) -> int:
+    @classmethod
+    def learn(cls, inputs: Inputs, target: np.ndarray) -> "SeenRows":
+        """Copies are no sign that new rows will coincide, however the rows were split."""
+        seen = cls.of(hashes := row_hashes(inputs, target))
+        if not seen.chance:
+            return seen
+        words = [counts @ np.arange(1.0, counts.shape[1] + 1) for counts in inputs.words]
+        copies = exact_copies([*inputs.codes.T, *inputs.numbers.T, *words, target])
+        return cls.of(hashes, copies.groups) if copies else seen
+
+    def holds(self, hashes: np.ndarray) -> np.ndarray:
         at = np.minimum(self.hashes.searchsorted(hashes), len(self.hashes) - 1)
-        return int((self.hashes[at] == hashes).sum())
+        return self.hashes[at] == hashes
+
+    def count(self, hashes: np.ndarray) -> int:
+        return int(self.holds(hashes).sum())
 
 
 @check("shared-rows", HoldoutStage)
 def shared_rows(stage: HoldoutStage) -> list[Finding] | None:
-    return _beyond_chance("shared-rows", stage.shared)
+    if (overlap := stage.shared) is None:
+        return None
+    return [_finding("shared-rows", "leak", overlap)] if _beyond_chance(overlap) else []
 
 
 @check("seen-rows", HoldoutStage)
 def seen_rows(stage: HoldoutStage) -> list[Finding] | None:
-    return _beyond_chance("seen-rows", stage.seen)
-
-
-def _beyond_chance(code: str, overlap: Overlap | None) -> list[Finding] | None:
-    if overlap is None:
+    """A new export often repeats a few rows that have not changed."""
+    if (overlap := stage.seen) is None:
         return None
-    shared, rows = overlap.shared, overlap.rows
-    expected = overlap.chance * rows
+    few = overlap.shared <= FEW * overlap.rows and not overlap.flattery > FEW
+    return (
+        [_finding("seen-rows", "note" if few else "leak", overlap)]
+        if _beyond_chance(overlap)
+        else []
+    )
+
+
+def _beyond_chance(overlap: Overlap) -> bool:
+    expected = overlap.chance * overlap.rows
     allowed = expected + 4 * np.sqrt(2 * expected * (1 - overlap.chance))
     # One or two among thousands are more likely twins than a leak, and move no score.
-    if shared <= max(allowed, 0.002 * rows):
-        return []
-    return [
-        Finding(
-            code=code,
-            severity="leak",
-            message=f"{shared:,} of the {rows:,} scored rows are also training rows.",
-            remedy="Remove them, and score on rows that the model has not seen.",
-            evidence={"shared": shared, "rows": rows},
-        )
-    ]
+    return bool(overlap.shared > max(allowed, 0.002 * overlap.rows))
+
+
+def _finding(code: str, severity: Severity, overlap: Overlap) -> Finding:
+    message = f"{overlap.shared:,} of the {overlap.rows:,} scored rows are also training rows."
+    return Finding(
+        code=code,
+        severity=severity,
+        message=message + " They barely move the score." * (severity == "note"),
+        remedy="Remove them, and score on rows that the model has not seen.",
+        evidence={"shared": overlap.shared, "rows": overlap.rows},
+    )

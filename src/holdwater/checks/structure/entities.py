@@ -1,13 +1,21 @@
-"""A repeated column that says who or what each row is about makes the split by group."""
+"""Columns that say who or what each row is about."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
-from holdwater.checks.dataset import Dataset, Probed, explained_by, group_numbers
+from holdwater.checks.dataset import Dataset, carry_over, explained_by
 from holdwater.checks.naming import ID_WORDS, vocabulary, words_of
+from holdwater.checks.structure.calendar import whole_numbers
+from holdwater.checks.structure.clocks import Clock
+from holdwater.checks.structure.points import as_points, nearest, some_rows
+from holdwater.checks.structure.trials import MOSTLY, NOTABLE, Trials
+from holdwater.errors import listed
+from holdwater.findings import SplitTrial
 
+# Names only tip the balance where the values and the trials leave it open.
 INDIVIDUALS = vocabulary(
     "patient subject customer cust client user person participant member employee student "
     "account household device machine sensor speaker player driver animal individual respondent "
@@ -17,70 +25,48 @@ ORGANISATIONS = vocabulary(
     "store shop school site hospital clinic company firm farm plant batch team product item "
     "building station family group cluster unit file recording"
 )
-MERE_CATEGORIES = vocabulary(
+CATEGORIES = vocabulary(
     "zip zipcode postcode postal model city town state county country region district borough "
-    "neighborhood neighbourhood type category class brand make color colour title occupation "
-    "age year yr month mnth week day hour hr minute time count size price amount desc"
+    "neighborhood neighbourhood type category class brand make color colour title occupation"
 )
 FEWEST_NAMED, FEWEST_UNNAMED = 4, 12
-MOST_PROBED = 3
-# How much worse the quick model's squared error must be on new values to be worth saying.
-NOTABLE = 1.1
+MOST_TRIED = 2
+# A loss this many times larger matters, however much of the gain is left.
+LARGE = 1.5
+MOST_ROWS_SCREENED = 20_000
 
 
-@dataclass(frozen=True)
-class Evidence:
-    name: str
-    levels: int
-    known: Probed
-    new: Probed
+@dataclass(frozen=True, eq=False)
+class Entity:
+    """A column that may name entities, or several whose values together do."""
+
+    columns: tuple[str, ...]
+    # Per row, from 1; 0 where it is not known.
+    ids: np.ndarray
+    # False if the columns are measurements, which the model may go on using.
+    is_id: bool = True
+    trial: SplitTrial | None = None
+    # Whether the split should follow it, and if not, whether that leaves a doubt.
+    followed: bool = False
+    doubtful: bool = False
 
     @property
-    def fall(self) -> float:
-        """The share of the gain over the baseline that goes when the values are new."""
-        lost = self.new.unexplained - self.known.unexplained
-        notable = self.new.unexplained > NOTABLE * self.known.unexplained and lost > 0.01
-        return lost / max(1 - self.known.unexplained, 0.25) if notable else 0.0
+    def count(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.ids)[1:]))
 
 
-def find_entity(
-    dataset: Dataset, time: str | None, exempt: Collection[str] = ()
-) -> tuple[str | None, Evidence | None]:
-    """The column to split by, if any, or else the evidence about one that may be an entity."""
-    discrete = _repeated_columns(dataset.without(exempt), time)
-    named = [name for name in discrete if names_an_individual(name)]
-    for name in sorted(named, key=discrete.__getitem__):
-        # A few repeats in a dated table, such as a machine sold twice, do not make it a panel.
-        if time is None or discrete[name] <= len(dataset) / 2 or _fall(dataset, name) > 0.25:
-            return name, None
-    others = [n for n in discrete if not set(words_of(n)) & MERE_CATEGORIES and n not in named]
-    sharing = {n: _sharing(dataset, n) for n in others if discrete[n] >= FEWEST_UNNAMED}
-    probed = sorted((n for n in sharing if sharing[n] > 0.03), key=lambda n: -sharing[n])
-    weighed = (_weigh(dataset, name) for name in probed[:MOST_PROBED])
-    falling = [evidence for evidence in weighed if evidence and evidence.fall > 0]
-    if not falling:
-        return None, None
-    most = max(evidence.fall for evidence in falling)
-    # Of columns that tell the same story, the finest is the entity and the rest describe it.
-    best = max((each for each in falling if each.fall > 0.7 * most), key=lambda each: each.levels)
-    if _is_entity(dataset, best):
-        return best.name, None
-    return None, best
+def known_ids(codes: np.ndarray) -> np.ndarray:
+    """0 for an empty cell, and for a code such as -1 or "unknown" that dwarfs every true id."""
+    ids = np.nan_to_num(codes).astype(np.intp)
+    sizes = np.bincount(ids, minlength=3)[1:]
+    second, first = np.partition(sizes, -2)[-2:]
+    if len(sizes) >= FEWEST_UNNAMED and first > max(5 * second, 0.02 * len(ids)):
+        ids[ids == sizes.argmax() + 1] = 0
+    return ids
 
 
-def _repeated_columns(dataset: Dataset, time: str | None) -> dict[str, int]:
-    """The number of values of each column that could be a repeated identifier."""
-    found = {}
-    for name, kind in dataset.kinds.items():
-        column = dataset.frame[name]
-        if kind == "date" or name == time or column.null_count() > 0.2 * len(dataset):
-            continue
-        if kind == "number" and not (column.head(1_000) == column.head(1_000).round()).all():
-            continue
-        levels = column.drop_nulls().n_unique()
-        if FEWEST_NAMED <= levels <= 0.98 * column.count():
-            found[name] = levels
-    return found
+def _could_be_id(column: pl.Series) -> bool:
+    return column.dtype == pl.String or whole_numbers(column) is not None
 
 
 def names_an_individual(name: str) -> bool:
@@ -89,56 +75,140 @@ def names_an_individual(name: str) -> bool:
     return named or words == {"id"}
 
 
-def _grouped_sample(dataset: Dataset, name: str) -> Dataset:
-    rule = replace(dataset.rule, time=None, group=group_numbers(dataset.frame[name]), copies=False)
-    return replace(dataset, rule=rule).for_probing()
-
-
-def _sharing(dataset: Dataset, name: str) -> float:
-    """How alike the targets of rows with one value are, unless a measurement explains it."""
-    part = dataset.sample(20_000)
-    levels = np.unique(group_numbers(part.frame[name]), return_inverse=True)[1]
-    sizes = np.bincount(levels)
-    # Where a few values hold most rows, holding one out removes the training set, not an entity.
-    if len(levels) ** 2 / (sizes**2).sum() < FEWEST_UNNAMED:
-        return 0.0
-    if part.kinds[name] == "number":
-        sums = np.array([np.bincount(levels, each - each.mean()) for each in part.outputs.T])
-        effects = sums / np.sqrt(sizes)
-        # Neighbouring ids are unrelated; neighbouring amounts are alike.
-        if (effects[:, 1:] * effects[:, :-1]).sum() > 0.45 * (effects**2).sum():
-            return 0.0
-    share = explained_by(levels, part.outputs)
-    # Three standard errors of that share, when the values mean nothing.
-    return (
-        share
-        if share > 3 * np.sqrt(2 * len(sizes) / len(levels) / max(len(levels) - len(sizes), 1))
-        else 0.0
+def try_entities(trials: Trials, clock: Clock | None, exempt: Collection[str]) -> list[Entity]:
+    """Those tried, with the one that matters most first."""
+    dataset = trials.dataset
+    names = dataset.without([*exempt, *(clock.columns if clock else ())]).named(
+        "number", "category"
     )
+    every = (
+        Entity(
+            (name,),
+            known_ids(dataset.frame[name].rank("dense").to_numpy()),
+            _could_be_id(dataset.frame[name]),
+        )
+        for name in names
+    )
+    repeated = [
+        each for each in every if FEWEST_NAMED <= each.count <= 0.98 * np.count_nonzero(each.ids)
+    ]
+    for entity in sorted(repeated, key=lambda each: each.count):
+        if names_an_individual(entity.columns[0]) and np.mean(entity.ids > 0) >= 0.5:
+            # A few repeats in a dated table, such as a machine sold twice, do not make it a panel.
+            if clock is None or entity.count <= len(dataset) / 2:
+                return [replace(entity, followed=True)]
+            if _gain_lost(tried := _tried(trials, entity)) > MOSTLY / 2:
+                return [replace(tried, followed=True)]
+    if clock is None:
+        repeated += _fingerprints(dataset, repeated)
+    sharing = {entity: _sharing(dataset, entity) for entity in repeated}
+    likely = sorted(
+        (e for e in repeated if sharing[e] > (0.05 if len(e.columns) == 1 else 0.25)),
+        key=lambda e: -sharing[e] * (1.1 if e.is_id else 1),
+    )
+    entities = [_tried(trials, entity) for entity in likely[: 1 if clock else MOST_TRIED]]
+    if not entities:
+        return []
+    most = max(map(_gain_lost, entities))
+    # Of columns that tell the same story, the finest is the entity and the rest describe it.
+    entities.sort(key=lambda e: (_gain_lost(e) >= 0.7 * most, e.is_id, e.count), reverse=True)
+    return [_judged(trials, entities[0], clock), *entities[1:]]
 
 
-def _weigh(dataset: Dataset, name: str, hidden: bool = False) -> Evidence | None:
-    part = _grouped_sample(dataset, name)
-    if hidden:
-        part = part.without([name])
-    elif part.kinds[name] != "category":
-        # A small model cannot memorise ids as numbers, although a large one would.
-        twin = f"{name}\x1flevel"
-        frame = part.frame.with_columns(part.frame[name].cast(str).alias(twin))
-        part = replace(part, frame=frame, kinds={**part.kinds, twin: "category"})
-    new = part.probe()
-    known = replace(part, rule=replace(part.rule, group=None)).probe()
-    return Evidence(name, int(part.rule.members.max()) + 1, known, new) if new and known else None
+def _gain_lost(entity: Entity) -> float:
+    return entity.trial.gain_lost if entity.trial and entity.trial.loss_ratio > NOTABLE else 0.0
 
 
-def _fall(dataset: Dataset, name: str, hidden: bool = False) -> float:
-    evidence = _weigh(dataset, name, hidden)
-    return evidence.fall if evidence else 0.0
+def _known_rows(trials: Trials, entity: Entity) -> tuple[Trials, np.ndarray]:
+    known = np.flatnonzero(entity.ids)
+    return Trials.of(trials.dataset.take(known), entity.ids[known]), entity.ids[known]
 
 
-def _is_entity(dataset: Dataset, evidence: Evidence) -> bool:
-    words = set(words_of(evidence.name))
-    if words & (ORGANISATIONS | INDIVIDUALS) or ("id" in words and evidence.fall > 0.5):
+def _tried(trials: Trials, entity: Entity) -> Entity:
+    own, ids = _known_rows(trials, entity)
+    what = "values" if len(entity.columns) == 1 else "combinations"
+    held_out = f"new {what} of {listed(entity.columns, 3)}"
+    return replace(entity, trial=own.recalled(held_out, entity.columns, ids))
+
+
+def _judged(trials: Trials, entity: Entity, clock: Clock | None) -> Entity:
+    lost, words = _gain_lost(entity), set(words_of(entity.columns[0]))
+    # Where history shows that hardly any new ones arrive, later rows are the question.
+    if not lost or (clock and _share_new_later(entity, clock) < 0.1):
+        return entity
+    large = lost > MOSTLY or bool(entity.trial and entity.trial.loss_ratio > LARGE)
+    if not entity.is_id:
+        return replace(entity, followed=large)
+    if not clock and words & (ORGANISATIONS | INDIVIDUALS) and not words & CATEGORIES:
+        return replace(entity, followed=True)
+    if not large:
+        return entity
+    recognised = _is_recognised(trials, entity)
+    if words & CATEGORIES:
+        return replace(entity, doubtful=recognised and not clock)
+    followed = (recognised or "id" in words) and bool(np.mean(entity.ids > 0) >= 0.5)
+    return replace(entity, followed=followed, doubtful=not followed and not clock and lost > MOSTLY)
+
+
+def _is_recognised(trials: Trials, entity: Entity) -> bool:
+    """A category acts through its own column. An entity is also told from the others."""
+    own, ids = _known_rows(trials, entity)
+    own, sampled = own.without(*entity.columns), ids[own.rows]
+    queries = some_rows(len(sampled), 300)
+    points = as_points(own.sample, own.sample.named("number", "category"))
+    if np.mean(sampled[nearest(points, queries, 1)[0][:, 0]] == sampled[queries]) > 0.4:
         return True
-    # A category acts through its own column. An entity is also recognised from the others.
-    return evidence.fall > 0.5 and _fall(dataset, evidence.name, hidden=True) > 0.4
+    hidden = own.apart("", (), ids)
+    return hidden is not None and hidden.gain_lost > 0.8 * MOSTLY
+
+
+def _share_new_later(entity: Entity, clock: Clock) -> float:
+    later = clock.times >= np.nanquantile(clock.times, 0.8)
+    return float(np.mean(~np.isin(entity.ids[later], entity.ids[~later])))
+
+
+def _sharing(dataset: Dataset, entity: Entity) -> float:
+    """How alike the targets of one entity's rows are, unless a measurement explains it."""
+    kept = np.random.default_rng(0).random(entity.ids.max() + 1)
+    share_kept = max(MOST_ROWS_SCREENED / len(dataset), 200 / len(kept))
+    rows = np.flatnonzero((entity.ids > 0) & (kept < share_kept)[entity.ids])
+    levels, sizes = np.unique(entity.ids[rows], return_inverse=True, return_counts=True)[1:]
+    # Where a few values hold most rows, holding one out removes the training set, not an entity.
+    if (
+        len(rows) < 0.1 * min(share_kept, 1) * len(dataset)
+        or len(rows) ** 2 < FEWEST_UNNAMED * (sizes**2).sum()
+    ):
+        return 0.0
+    outputs, smooth = dataset.outputs[rows], 0.0
+    if len(entity.columns) == 1 and dataset.kinds[entity.columns[0]] == "number":
+        # Neighbouring ids are unrelated; neighbouring amounts are alike.
+        if carry_over(levels, outputs) > 0.45:
+            return 0.0
+        smooth = explained_by(levels * 8 // len(sizes), outputs)
+    share = explained_by(levels, outputs) - smooth
+    # Three standard errors of that share, when the values mean nothing.
+    noise = 3 * np.sqrt(2 * len(sizes) / len(rows) / max(len(rows) - len(sizes), 1))
+    return share * float(np.mean(sizes[levels] > 1)) if share > noise else 0.0
+
+
+def _fingerprints(dataset: Dataset, repeated: list[Entity]) -> Iterator[Entity]:
+    """Columns whose values recur together far more than by chance, as one person's would."""
+    random, rows = np.random.default_rng(0), slice(MOST_ROWS_SCREENED)
+    ordered = sorted(repeated, key=lambda each: -each.count)[:30]
+    used: set[str] = set()
+    for first in ordered[:4]:
+        if first.columns[0] in used:
+            continue
+        columns, ids = first.columns, first.ids
+        for other in (each for each in ordered if each is not first):
+            base = ids[rows] * (other.ids.max() + 1)
+            joined, by_chance = (
+                len(np.unique(base + each))
+                for each in (other.ids[rows], random.permutation(other.ids[rows]))
+            )
+            if joined < 0.6 * by_chance:
+                ids = np.unique(ids * (other.ids.max() + 1) + other.ids, return_inverse=True)[1] + 1
+                columns += other.columns
+        used.update(columns)
+        if 1.1 * first.count < ids.max() < len(ids) / 1.8 and len(columns) > 1:
+            yield Entity(columns, ids, is_id=False)

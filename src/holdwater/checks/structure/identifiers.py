@@ -26,9 +26,8 @@ def _numbers_rows(dataset: Dataset, name: str, rows: int) -> bool:
     ordered = np.unique(values)
     if len(ordered) < 0.98 * rows:
         return False
-    words, steps = words_of(name), np.diff(values)
+    words = words_of(name)
     named = bool(words) and (words[-1] in ID_WORDS or words[0] in ("id", "unnamed"))
     # The gaps are the rows of the other sets.
     dense = len(ordered) >= rows and np.median(np.diff(ordered)) == 1
-    sequence = len(values) >= 100 and bool((steps > 0).all() or (steps < 0).all())
-    return named or bool(dense) or sequence
+    return named or bool(dense)

@@ -1,16 +1,29 @@
 """From what the user said and what the table shows, the time, the groups and the copies."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
-from holdwater.checks.dataset import Dataset, column_values, group_numbers
-from holdwater.checks.structure.clocks import find_time_column
-from holdwater.checks.structure.copies import find_copies
-from holdwater.checks.structure.entities import Evidence, find_entity
+from holdwater.checks.check import CannotCheckError
+from holdwater.checks.dataset import Dataset, group_numbers
+from holdwater.checks.structure.clocks import (
+    Clock,
+    Grade,
+    TriedClock,
+    clock_of,
+    possible_clocks,
+    try_clocks,
+)
+from holdwater.checks.structure.copies import Copies, find_copies
+from holdwater.checks.structure.entities import Entity, known_ids, try_entities
+from holdwater.checks.structure.file_order import TellingOrder, find_telling_order
 from holdwater.checks.structure.identifiers import find_identifiers
+from holdwater.checks.structure.neighbours import try_neighbours
+from holdwater.checks.structure.trials import MOSTLY, NOTABLE, Trials
 from holdwater.errors import HoldwaterError
+from holdwater.findings import SplitTrial
 from holdwater.splitting.values import Fold
 
 
@@ -18,7 +31,8 @@ from holdwater.splitting.values import Fold
 class Hints:
     """What the user said about the rows."""
 
-    time: str | None
+    # The time's columns, of which the order of the file has none.
+    time: tuple[str, ...] | None
     group: str | None
     # False once the user has said that there is none.
     seek_time: bool
@@ -29,53 +43,163 @@ class Hints:
     tables: Fold
     # A formula's terms: the user means to score on their known values.
     literal: Collection[str]
+    # Numbers that were written as times of day or lengths of time, and so are no clock.
+    durations: Collection[str] = ()
+
+    @property
+    def seeks(self) -> bool:
+        return self.seek_time or self.seek_group
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Structure:
+    """What the split follows, and the evidence. A search that was not made leaves None."""
+
     hints: Hints
-    # What the split follows.
-    time: str | None
-    group: str | None
-    copies: np.ndarray | None
-    # What was found, even if the split cannot follow it.
-    clock: str | None
-    entity: str | None
-    possible_entity: Evidence | None
-    # Which of "time", "group" and "copies" were looked for.
-    sought: frozenset[str]
+    clock: Clock | None = None
+    entity: Entity | None = None
+    copies: Copies | None = None
+    clocks: list[TriedClock] | None = None
+    entities: list[Entity] | None = None
+    orders: list[TellingOrder] | None = None
+    neighbours: list[SplitTrial] | None = None
+    sought_copies: bool = False
+    # Why the trials could not be finished.
+    failure: str | None = None
+
+    @property
+    def group(self) -> str | None:
+        """The column that names the entities, unless they are only told by their measurements."""
+        return self.entity.columns[0] if self.entity and self.entity.is_id else None
+
+    def require_trials(self) -> None:
+        if self.failure:
+            raise CannotCheckError(self.failure)
+
+    @property
+    def found_clock(self) -> Clock | None:
+        """Even if the split cannot follow it."""
+        return next((each.clock for each in self.clocks or () if each.followed), None)
+
+    @property
+    def found_entity(self) -> Entity | None:
+        return next((each for each in self.entities or () if each.followed), None)
+
+    @property
+    def trials(self) -> tuple[SplitTrial, ...]:
+        tried = [
+            each.trial for kind in (self.clocks, self.entities, self.orders) for each in kind or ()
+        ]
+        return (*filter(None, tried), *(self.neighbours or ()))
 
 
 def find_structure(dataset: Dataset, hints: Hints) -> Structure:
-    own, held, time, group = dataset.take(hints.tables.train), hints.tables, hints.time, hints.group
+    found = Structure(hints)
+    if hints.time is not None:
+        found.clock = clock_of(dataset.frame, hints.time)
+    if hints.group is not None:
+        found.entity = Entity((hints.group,), group_numbers(dataset.frame[hints.group]))
+    if hints.needs_time and found.clock is None:
+        clocks = possible_clocks(dataset.take(hints.tables.train), ()) if hints.seek_time else []
+        dates = [
+            each
+            for each in clocks
+            if dataset.kinds[each.columns[0]] == "date" or len(each.columns) > 1
+        ]
+        if not dates:
+            raise HoldwaterError("A date or a gap needs a time column. Name one with time.")
+        found.clocks = [TriedClock(dates[0], None, followed=True)]
+        found.clock = clock_of(dataset.frame, dates[0].columns)
     # Naming a column or the folds asks a question; detection must not turn it into another.
-    open_question = time is None and group is None and not dataset.rule.assigned
-    sought, copies, clock, entity, possible = set(), None, None, None, None
-    if open_question and hints.seek_group:
-        # Copies that were given fresh ids are copies still.
-        copies = find_copies(own.without(find_identifiers(own)))
-    if copies is not None:
-        # Copies would make any column look like an entity.
-        own = own.take(np.sort(np.unique(copies, return_index=True)[1]))
-    if time is None and hints.seek_time and (open_question or hints.needs_time):
-        sought.add("time")
-        clock = find_time_column(own, required=hints.needs_time)
-    if hints.needs_time and not (time or clock):
-        raise HoldwaterError("A date or a gap needs a time column. Name one with time.")
-    overlap = bool(clock and earlier_share(column_values(dataset.frame[clock]), held))
-    later = bool(clock and len(held.scored) and not overlap)
-    if open_question and hints.seek_group and not hints.needs_time and not later:
-        sought.add("group")
-        entity, possible = find_entity(own, clock, hints.literal)
-    if entity and not shared_share(group_numbers(dataset.frame[entity]), held):
-        group = entity
-    if clock and not overlap and not (entity and group):
-        time = clock
-    if open_question and hints.seek_group and not (time or group):
-        sought.add("copies")
-    else:
+    elif not (found.clock or found.entity or dataset.rule.assigned) and hints.seeks:
+        _search(dataset, found)
+    return found
+
+
+def _search(dataset: Dataset, found: Structure) -> None:
+    hints = found.hints
+    own = dataset.take(hints.tables.train)
+    ids = find_identifiers(own)
+    clocks = possible_clocks(own, hints.durations) if hints.seek_time else []
+    dated = bool(clocks) and clocks[0].grade == Grade.PLAIN
+    # Copies that were given fresh ids are copies still.
+    copies = find_copies(own.without(ids), near=not dated) if hints.seek_group else None
+    if copies and _spread_over_time(copies, clocks):
+        clocks = []
+    elif dated:
         copies = None
-    return Structure(hints, time, group, copies, clock, entity, possible, frozenset(sought))
+    if copies:
+        # They would make any column look like an entity, and any neighbour telling.
+        own = own.take(copies.firsts)
+        ids = find_identifiers(own)
+        clocks = possible_clocks(own, hints.durations) if clocks else []
+    try:
+        _try_splits(dataset, Trials.of(own.without(ids)), ids, clocks, found)
+    except CannotCheckError as error:
+        found.failure = str(error)
+    if hints.seek_group and not (found.clock or found.group):
+        found.sought_copies, found.copies = True, None if found.entity else copies
+
+
+def _try_splits(
+    dataset: Dataset, trials: Trials, ids: list[str], clocks: list[Clock], found: Structure
+) -> None:
+    hints, tables = found.hints, found.hints.tables
+    if hints.seek_time:
+        found.clocks = try_clocks(
+            [
+                each
+                for each in clocks
+                if each.dates is not None or each.grade == Grade.PLAIN or each.columns[0] not in ids
+            ],
+            trials,
+        )
+    clock = found.found_clock
+    if clock:
+        whole = clock_of(dataset.frame, clock.columns)
+        found.clock = None if earlier_share(whole.times, tables) else whole
+    if hints.seek_group and not (found.clock and len(tables.scored)):
+        found.entities = try_entities(trials, clock, hints.literal)
+    if entity := found.found_entity:
+        ids_of_rows = ids_in(dataset, entity.columns)
+        if not shared_share(ids_of_rows, tables):
+            found.entity = replace(entity, ids=ids_of_rows)
+            # Whatever describes an entity passes for a clock, as each value brings its own level.
+            found.clocks = found.clocks and [
+                t for t in found.clocks if t.clock.grade != Grade.UNLIKELY
+            ]
+            # New entities are the harder question, unless later rows are hard too.
+            if clock and found.clock and found.clocks:
+                trial = trials.forward(f"later rows by {clock.name}", clock.columns, clock.times)
+                found.clocks[-1] = replace(found.clocks[-1], trial=trial)
+                if not (trial and trial.gain_lost > MOSTLY / 2 and trial.loss_ratio > NOTABLE):
+                    found.clock = None
+    if clock or entity or len(tables.scored):
+        return
+    if hints.seek_time:
+        order = find_telling_order(trials, ids, clocks)
+        found.orders = [order] if order else []
+        if order and order.chronological and order.trial and order.trial.loss_ratio > NOTABLE:
+            found.clock = clock_of(dataset.frame, order.clock.columns)
+            return
+    if hints.seek_group:
+        found.neighbours = try_neighbours(trials)
+
+
+def ids_in(dataset: Dataset, columns: tuple[str, ...]) -> np.ndarray:
+    """For every row, where the search saw only some."""
+    if len(columns) == 1:
+        return known_ids(group_numbers(dataset.frame[columns[0]]))
+    return (
+        pl.DataFrame([dataset.frame[name] for name in columns]).hash_rows().rank("dense").to_numpy()
+    )
+
+
+def _spread_over_time(copies: Copies, clocks: list[Clock]) -> bool:
+    """If so, a split by time would score rows that it trained on, under a later date."""
+    if not clocks or not set(clocks[0].columns) & set(copies.columns):
+        return False
+    return len(copies.firsts) < 0.8 * len(copies.groups)
 
 
 def earlier_share(times: np.ndarray, fold: Fold) -> float:
@@ -84,7 +208,7 @@ def earlier_share(times: np.ndarray, fold: Fold) -> float:
     return np.count_nonzero(times[fold.scored] < latest) / max(len(fold.scored), 1)
 
 
-def shared_share(groups: np.ndarray, fold: Fold) -> float:
-    """Of the scored rows, those whose group is also in training."""
-    shared = np.isin(groups[fold.scored], groups[fold.train])
-    return np.count_nonzero(shared) / max(len(fold.scored), 1)
+def shared_share(ids: np.ndarray, fold: Fold) -> float:
+    """Of the scored rows, those whose entity is known and also in training."""
+    scored = ids[fold.scored]
+    return np.count_nonzero(np.isin(scored, ids[fold.train]) & (scored > 0)) / max(len(scored), 1)

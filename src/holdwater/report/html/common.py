@@ -22,7 +22,7 @@ from holdwater.report.html.blocks import (
     TableBlock,
     Tile,
 )
-from holdwater.report.terminal import metric_name
+from holdwater.report.terminal import metric_name, range_name
 from holdwater.report.text import figure
 from holdwater.summary import Entry, Score, SplitSummary
 
@@ -50,7 +50,11 @@ def score_tile(label: str, score: Score) -> Tile:
     if score.unit != "rows":
         basis += f" in {score.units:,} {score.unit}"
     interval = between(score.low, score.high, score.value) or "unknown"
-    return Tile(label, figure(score.value) or "undefined", f"95% interval {interval}, from {basis}")
+    return Tile(
+        label,
+        figure(score.value) or "undefined",
+        f"{range_name(score).capitalize()} {interval}, from {basis}",
+    )
 
 
 def score_range(label: str, score: Score | None, tone: str = "main") -> list[Range]:
@@ -107,7 +111,27 @@ def split_section(split: SplitSummary, fold_times: np.ndarray | None = None) -> 
     }
     periods = (f"{name.capitalize()}: {a} to {b}." for name, (a, b) in split.periods.items())
     caption = " ".join(periods) or "Widths are to scale; the order of the rows is not."
-    return Section("The split", lead, [Lanes("", caption, axis, lanes, legend, size="full")])
+    picture = Lanes("", caption, axis, lanes, legend, size="full")
+    return Section("The split", lead, [picture, _trials_table(split)])
+
+
+def _trials_table(split: SplitSummary) -> TableBlock | None:
+    if not split.trials:
+        return None
+    rows = [
+        [
+            each.held_out,
+            *(figure(x, each.random_score) for x in (each.random_score, each.score)),
+            f"{each.loss_ratio - 1:.0%} more" if each.loss_ratio > 1 else "no clear rise",
+        ]
+        for each in split.trials
+    ]
+    caption = (
+        f"A quick model's {metric_name(split.trials[0].metric)} on random rows, and on rows held "
+        "out in each other way that the table offers."
+    )
+    header = ["Held out", "On random rows", "On those", "Error"]
+    return TableBlock("Attempts to break the score", caption, header, rows, size="full")
 
 
 def _moment(text: str) -> float:

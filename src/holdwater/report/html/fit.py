@@ -109,7 +109,8 @@ def _against_baseline(summary: FitSummary, score: Score, baseline: Score | None)
             Range("A random split's claim", [figure(claim)], None, hollow=claim, tone="grey")
         )
     caption = (
-        f"{common.direction(summary.metric, summary.greater_is_better)}. Bars are 95% intervals."
+        f"{common.direction(summary.metric, summary.greater_is_better)}. Bars are 95% intervals"
+        + ("; the model's is the range to expect in the next period." if score.next_period else ".")
     )
     return Ranges("Against the baseline", caption, (), rows)
 
@@ -134,7 +135,8 @@ def _more_rows(learning: Learning, summary: FitSummary, brief: bool = False) -> 
     said = f"{advice}: the last doubling {change} by {figure(abs(gain.value), like)}"
     if brief:
         return f"{said}." if gain.low > 0 else f"{advice}: the last doubling made no clear gain."
-    return f"{said} (a gain of {between(gain.low, gain.high, like)})."
+    ends = (gain.low, gain.high) if gain.value >= 0 else (-gain.high, -gain.low)
+    return f"{said} ({between(*ends, like)})."
 
 
 def _candidates(summary: FitSummary, details: Details) -> Section:

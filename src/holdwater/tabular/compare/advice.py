@@ -4,6 +4,8 @@ import numpy as np
 
 from holdwater.summary import Contender, Regression
 
+NEGLIGIBLE = 0.02
+
 
 def advise(
     table: tuple[Contender, ...], regressions: tuple[Regression | None, ...], best: int
@@ -24,7 +26,11 @@ def advise(
         terms = len(regression.terms) if regression else np.inf
         return not table[at].verified, terms, table[at].difference
 
-    simplest = min(tied, key=complexity)
+    # A tie for want of evidence is no reason to take the one that scored worse.
+    near = NEGLIGIBLE * abs(table[best].score)
+    simplest = min(
+        (at for at in tied if at == best or table[at].difference_high <= near), key=complexity
+    )
     if simplest == best:
         rest = (
             called(next(at for at in tied if at != best))
@@ -32,4 +38,7 @@ def advise(
             else f"{len(tied) - 1} others"
         )
         return f"Use {called(best)}, although its lead over {rest} could be chance."
-    return f"Use {called(simplest)}: it is simpler, and the lead of {called(best)} could be chance."
+    return (
+        f"Use {called(simplest)}: it is simpler, and as good as {called(best)} to within "
+        f"{NEGLIGIBLE:.0%}."
+    )

@@ -1,12 +1,15 @@
 """Judging the candidates of a comparison against each other."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from holdwater.checks.catalog import run_checks
+from holdwater.checks.columns.leaving_out import left_out
+from holdwater.checks.quick_model import Predictions
 from holdwater.checks.stages import (
+    PredictionsStage,
     RegressionStage,
     ScoreStage,
 )
@@ -39,6 +42,9 @@ class ValidatedCandidates:
     # It holds the baseline too, whether or not that is a candidate.
     validation: CrossValidation
     outside: Mapping[str, np.ndarray]
+    # The columns that those came from, and the columns that the user vouches for.
+    columns: Sequence[str] = ()
+    trusted: Sequence[str] = ()
 
     @property
     def trained(self) -> list[str]:
@@ -89,7 +95,8 @@ def rank_candidates(
     regressions = tuple(_regression(candidates, name, on_all, runner) for name in candidates.names)
     fitted = [each for each in regressions if each]
     notes += regression_notes(fitted)
-    checks = sum(map(run_checks, (holdout, scores, RegressionStage(fitted))), screened.checks)
+    stages = (_predictions_stage(candidates), holdout, scores, RegressionStage(fitted))
+    checks = sum(map(run_checks, stages), screened.checks)
     if len({each.n for each in fitted}) > 1:
         notes.append("The formulas were fitted to different rows, so AIC and BIC do not compare.")
     notes += [f"Skipped {name}: {why}." for name, why in candidates.validation.skipped.items()]
@@ -113,6 +120,18 @@ def rank_candidates(
         notes=(*screened.notes, *notes),
         provenance=provenance,
     )
+
+
+def _predictions_stage(candidates: ValidatedCandidates) -> PredictionsStage:
+    screened, verified = candidates.screened, []
+    dataset = screened.dataset.take(screened.train_rows).without(left_out(screened.findings))
+    rows = np.concatenate([fold.scored for fold in screened.folds])
+    for name in candidates.trained if candidates.columns else ():
+        parts = candidates.validation.candidates[name].predictions
+        values = np.vstack([parts[at] for at in range(len(screened.folds))])
+        if (known := ~np.isnan(values[:, 0])).any():
+            verified.append(Predictions(dataset, rows[known], values[known]))
+    return PredictionsStage(dataset, candidates.columns, candidates.trusted, verified)
 
 
 def _common_ground(

@@ -15,6 +15,7 @@ from holdwater.ensemble.stack import BASELINE_NAME
 from holdwater.errors import HoldwaterError, did_you_mean
 from holdwater.formula.inference import ERROR_KINDS
 from holdwater.io.column_names import find_column
+from holdwater.io.table import listed_columns
 from holdwater.learners.learner import Learner
 from holdwater.learners.member import BASELINE
 from holdwater.options.recipe import parse_candidates
@@ -85,18 +86,21 @@ def _validate(
         if name in formulas and why != OUT_OF_TIME:
             raise HoldwaterError(f"Cannot fit {name!r}: {why.partition(': ')[2]}")
     validation.run({BASELINE_NAME: BASELINE}, runner.here())
-    return ValidatedCandidates(screened, spec, list(entrants), validation, outside)
+    trusted = listed_columns(options.trust, table)
+    return ValidatedCandidates(
+        screened, spec, list(entrants), validation, outside, [*columns.values()], trusted
+    )
 
 
 def _outside(screened: Screened, column: str) -> np.ndarray:
     task = screened.task
-    if task.schema[column].kind != "number" or task.objective.classes > 2:
+    if task.schema[column].kind != "number" or task.objective.is_multiclass:
         raise HoldwaterError(
             f"{column!r} must hold predicted numbers, or probabilities of the positive one of two "
             "classes."
         )
     values = task.frame[column].to_numpy()[:, None]
-    if task.objective.classes and ((values < 0) | (values > 1)).any():
+    if task.objective.is_binary and ((values < 0) | (values > 1)).any():
         raise HoldwaterError(f"{column!r} must hold probabilities, from 0 to 1.")
     return values
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from holdwater.checks.dataset import column_values
-from holdwater.checks.split.repeated_entity import names_an_individual
+from holdwater.checks.structure.clocks import clock_of
+from holdwater.checks.structure.entities import names_an_individual
 from holdwater.errors import HoldwaterError
 from holdwater.io.column_names import find_column
 from holdwater.io.reading import read_batches
@@ -75,6 +75,8 @@ class StreamedSplit:
     features: tuple[str, ...]
     share: float
     seed: int
+    # Of the sample's rows in the whole table.
+    positions: np.ndarray | None = None
 
     @staticmethod
     def asked(options: Options) -> Any:
@@ -93,10 +95,10 @@ class StreamedSplit:
         if not len(self.sample.test_rows):
             return every, ~every
         buckets = self._buckets(table, positions)
-        if self.sample.time is None:
+        if self.sample.clock is None:
             fold, members = Rule(BUCKETS).holdout(self.share, self.seed), buckets
         else:
-            fold, members = self._forward_fold(table, buckets), np.arange(len(buckets))
+            fold, members = self._forward_fold(table, positions, buckets), np.arange(len(buckets))
         assert fold is not None
         return np.isin(members, fold.train), np.isin(members, fold.scored)
 
@@ -107,14 +109,32 @@ class StreamedSplit:
         if self.sample.group is not None:
             basis = _keys(table.frame[self.sample.group])
         elif self.sample.rule.copies:
-            basis = pl.DataFrame([table.frame[name] for name in self.features])
+            basis = pl.DataFrame([table.frame[name] for name in self._tying()])
         return (basis.hash_rows(self.seed).to_numpy() % BUCKETS).astype(int)
 
-    def _forward_fold(self, table: Table, buckets: np.ndarray) -> Fold | None:
-        sample, rule, clock = self.sample, self.sample.rule, str(self.sample.time)
-        assert rule.time is not None
-        times = column_values(sample.task.schema.select([clock]).apply(table).frame[clock])
-        cut = rule.time[sample.test_rows].min()
+    def _tying(self) -> list[str]:
+        """The columns in which rows that stay together are the same."""
+        entity, copies = self.sample.structure.entity, self.sample.structure.copies
+        if copies is None:
+            return list(entity.columns if entity else ())
+        if copies.near:
+            raise HoldwaterError(
+                "Many rows are copies but for a little noise, and those cannot be kept together "
+                "across workers. Pass as group a column that names each row's original."
+            )
+        return [name for name in self.features if name not in copies.columns]
+
+    def _forward_fold(
+        self, table: Table, positions: np.ndarray, buckets: np.ndarray
+    ) -> Fold | None:
+        sample, rule, clock = self.sample, self.sample.rule, self.sample.clock
+        assert rule.time is not None and clock is not None
+        if clock.columns:
+            typed = sample.task.schema.select(clock.columns).apply(table).frame
+            times, cut = clock_of(typed, clock.columns).times, rule.time[sample.test_rows].min()
+        else:
+            assert self.positions is not None
+            times, cut = positions, self.positions[sample.task.position[sample.test_rows]].min()
         # Each bucket gets a row on both sides of the cut, so that every batch is divided alike.
         times = np.concatenate([times, np.repeat([-np.inf, cut], BUCKETS)])
         group = np.concatenate([buckets, np.tile(np.arange(BUCKETS), 2)]) if sample.group else None
