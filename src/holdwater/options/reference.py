@@ -30,7 +30,12 @@ READING = {
 }
 TYPING = {
     "types": Option(
-        "COL=TYPE", "Column types by name: number, category, date or text.", "inferred", str, True
+        "COL=TYPE",
+        "Column types by name: number, category, date or text; or decimal-comma, decimal-point, "
+        "day-first, month-first, case-sensitive, case-insensitive, or a zone such as Europe/Paris.",
+        "inferred",
+        str,
+        True,
     ),
     "na": Option("[COL=]MARK", "Further marks for a missing value, such as -999.", repeatable=True),
     "drop": Option("COLS", "Columns to leave out.", repeatable=True),
