@@ -1,33 +1,38 @@
-"""What the audit adds to a default fit, in a warm process.
+"""What the checks add to a default fit, in CPU seconds of a warm process.
 
-python benchmarks/audit_cost.py DATA TARGET
+python benchmarks/audit_cost.py DATA [NAME...]
 """
 
 import logging
 import sys
 import time
 
+from real_tables import cleaned, specs
+
 import holdwater as hw
 from holdwater.runs import Call
 from holdwater.tabular.prepare import prepare
 
-logging.disable()
-data, target = sys.argv[1:]
-hw.audit(data, target)
 
-start = time.perf_counter()
-hw.audit(data, target)
-audit = time.perf_counter() - start
+def cpu_seconds(function, *arguments, **options):
+    start = time.process_time()
+    function(*arguments, **options)
+    return time.process_time() - start
 
-call = Call.of("audit", {"target": target, "time": False, "group": False})
-with call.running() as runner:
-    start = time.perf_counter()
-    _ = prepare(data, call.options, runner, audited=False)[0].main
-    unavoidable = time.perf_counter() - start
 
-start = time.perf_counter()
-hw.fit(data, target)
-fit, checks = time.perf_counter() - start, audit - unavoidable
-print(
-    f"audit {audit:.2f} s, of which checks {checks:.2f} s; they add {checks / (fit - checks):.0%}"
-)
+def unchecked(frame, **given):
+    """The reading, typing and splitting that a fit needs anyway."""
+    call = Call.of("fit", given | {"time": False, "group": False})
+    with call.running() as runner:
+        return prepare(frame, call.options, runner, audited=False)[0].main
+
+
+if __name__ == "__main__":
+    logging.disable()
+    folder, *names = sys.argv[1:]
+    for spec in (each for each in specs(folder) if each["name"] in names or not names):
+        frame, given = cleaned(spec), {"target": spec["target"], "task": spec["kind"]}
+        hw.audit(frame[:500], **given)
+        checks = cpu_seconds(hw.audit, frame, **given) - cpu_seconds(unchecked, frame, **given)
+        rest = cpu_seconds(hw.fit, frame, **given) - checks
+        print(f"{spec['name']}: checks {checks:.2f} s, the rest {rest:.1f} s: {checks / rest:.0%}")

@@ -45,6 +45,16 @@ def plants(frame, kind, random):
     yield "entity", {"repeated-entity", "possible-entity"}, {"data": visits}
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(900, size=rows), "D")
     yield "dates", {"dated-rows"}, plus(k1=days)
+    parts = plus(k1=days.year, k2=days.month, k3=days.day)
+    yield "dates in parts", {"dated-rows"}, parts
+    yield "dates as digits", {"dated-rows"}, plus(k1=days.strftime("%Y%m%d").astype(int))
+    third = frame[: rows // 3]
+    exports = pd.concat([third.assign(k1=name) for name in "abc"])
+    yield "three exports", {"copied-rows"}, {"data": exports.sample(frac=1, random_state=0)}
+    copies = pd.concat([third] * 3).sample(frac=1, random_state=0)
+    for name in copies.drop(columns="y").select_dtypes("number"):
+        copies[name] = copies[name] + random.normal(0, 0.02 * frame[name].std(), len(copies))
+    yield "noisy copies", {"copied-rows"}, {"data": copies}
     cut = int(0.8 * rows)
     overlapping = {"data": frame[:cut], "test": frame[int(0.75 * rows) :]}
     yield "shared rows", {"shared-rows"}, overlapping
@@ -63,7 +73,10 @@ def planted(folders):
         frame.columns = ["y" if n == spec["target"] else f"c{at}" for at, n in enumerate(frame)]
         for name, codes, arguments in plants(frame, spec["kind"], np.random.default_rng(0)):
             found = hw.audit(target="y", task=spec["kind"], **arguments).findings
-            hit = any(f.code in codes and (not f.columns or "k1" in f.columns) for f in found)
+            hit = any(
+                f.code in codes and (not f.columns or "k1" in f.columns or name == "noisy copies")
+                for f in found
+            )
             tried[name] += 1
             caught[name] += hit
             if not hit:

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from holdwater.scoring.metric_functions import Weighted
-from holdwater.scoring.metrics import Scorer
+from holdwater.scoring.metrics import Scorer, likeliest
 from holdwater.splitting.rule import Rule
 from holdwater.splitting.values import Units
 from holdwater.summary import Gain, Score
@@ -16,9 +16,10 @@ from holdwater.summary import Gain, Score
 MOST_BUCKETS = 100
 # Folds share training rows, so their errors are correlated in a way that resampling cannot see.
 OVERLAP_WIDENING = 1.1
+UNSEEN_MISTAKES = 2
 # The next period's loss lies within this many of its usual steps, together with a share of it
 # for changes of a kind that the history has not shown. Both are fitted to real dated tables.
-USUAL_STEPS, UNFORESEEN = 1.8, 0.15
+USUAL_STEPS, UNFORESEEN = 1.15, 0.2
 
 
 class Labelled(Protocol):
@@ -67,8 +68,23 @@ class Evaluator:
         """Both scores, and the paired gain of the first over the second."""
         ours, theirs = self.jackknife(predicted), self.jackknife(rival)
         value, margin = self.scorer.sign * (ours[0] - theirs[0]), self.margin(ours[1] - theirs[1])
+        if self.scorer.needs == "labels":
+            # Where the two differ on few rows, those may all have gone one way by luck, and the
+            # jackknife cannot see a kind of mistake that did not occur.
+            margin += UNSEEN_MISTAKES * self._cost_of_a_mistake(predicted, ours[0])
         gain = Gain(*names, value, value - margin, value + margin)
         return self.score_of(*ours), self.score_of(*theirs), gain
+
+    def _cost_of_a_mistake(self, predicted: np.ndarray, value: float) -> float:
+        """By how much the score moves if one right answer, of the costliest class, is wrong."""
+        labels = likeliest(predicted) if predicted.ndim == 2 else predicted
+        right = np.flatnonzero(labels == self.truth)
+        classes, firsts = np.unique(self.truth[right], return_index=True)
+        costs = [0.0]
+        for label, row in zip(classes[:10], right[firsts], strict=False):
+            wrong = np.where(np.arange(len(labels)) == row, int(label == 0), labels)
+            costs.append(abs(self.scorer(self.truth, wrong, self.weight) - value))
+        return float(np.nanmax(costs))
 
     def margin(self, without: np.ndarray, risk: float = 0.05) -> float:
         return half_width(without, risk) * (OVERLAP_WIDENING if self.overlapping else 1)

@@ -7,6 +7,7 @@ from holdwater.checks.stages import (
 )
 from holdwater.checks.structure.entities import CATEGORIES
 from holdwater.checks.structure.trials import NOTABLE
+from holdwater.errors import listed
 from holdwater.findings import Finding
 
 
@@ -20,21 +21,22 @@ def possible_entity(stage: SplitStage) -> list[Finding] | None:
     if structure.found_entity or not structure.entities:
         return []
     entity = structure.entities[0]
-    name, trial = entity.columns[0], entity.trial
-    if not trial or trial.loss_ratio <= NOTABLE or not entity.is_id:
+    names, trial = listed(entity.columns, 3), entity.trial
+    if not trial or trial.loss_ratio <= NOTABLE:
         return []
-    if not entity.doubtful and set(words_of(name)) & CATEGORIES:
+    if not entity.doubtful and (not entity.is_id or set(words_of(names)) & CATEGORIES):
         return []
+    option = f"group={names}" if len(entity.columns) == 1 else "as group a column that names them"
     return [
         Finding(
             code="possible-entity",
             severity="doubt" if entity.doubtful else "note",
             message=(
-                f"The score is for known values of {name!r}. A quick model's {trial.metric} is "
+                f"The score is for known values of {names}. A quick model's {trial.metric} is "
                 f"{trial.random_score:.4g} on known ones and {trial.score:.4g} on new ones."
             ),
-            remedy=f"If it will meet new ones, pass group={name!r}; if not, group=False.",
-            columns=(name,),
+            remedy=f"If it will meet new ones, pass {option}; if not, group=False.",
+            columns=entity.columns,
             evidence=trial.evidence,
         )
     ]

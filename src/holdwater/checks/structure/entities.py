@@ -33,6 +33,7 @@ FEWEST_NAMED, FEWEST_UNNAMED = 4, 12
 MOST_TRIED = 2
 # A loss this many times larger matters, however much of the gain is left.
 LARGE = 1.5
+OWN_SHARE = 0.45
 MOST_ROWS_SCREENED = 20_000
 
 
@@ -45,10 +46,16 @@ class Entity:
     ids: np.ndarray
     # False if the columns are measurements, which the model may go on using.
     is_id: bool = True
+    # The share of the target's variance that lies between entities.
+    sharing: float = 0.0
     trial: SplitTrial | None = None
     # Whether the split should follow it, and if not, whether that leaves a doubt.
     followed: bool = False
     doubtful: bool = False
+
+    @property
+    def is_mostly_known(self) -> bool:
+        return bool(np.mean(self.ids > 0) >= 0.5)
 
     @property
     def count(self) -> int:
@@ -78,34 +85,14 @@ def names_an_individual(name: str) -> bool:
 def try_entities(trials: Trials, clock: Clock | None, exempt: Collection[str]) -> list[Entity]:
     """Those tried, with the one that matters most first."""
     dataset = trials.dataset
-    names = dataset.without([*exempt, *(clock.columns if clock else ())]).named(
-        "number", "category"
-    )
-    every = (
-        Entity(
-            (name,),
-            known_ids(dataset.frame[name].rank("dense").to_numpy()),
-            _could_be_id(dataset.frame[name]),
-        )
-        for name in names
-    )
-    repeated = [
-        each for each in every if FEWEST_NAMED <= each.count <= 0.98 * np.count_nonzero(each.ids)
-    ]
-    for entity in sorted(repeated, key=lambda each: each.count):
-        if names_an_individual(entity.columns[0]) and np.mean(entity.ids > 0) >= 0.5:
-            # A few repeats in a dated table, such as a machine sold twice, do not make it a panel.
-            if clock is None or entity.count <= len(dataset) / 2:
-                return [replace(entity, followed=True)]
-            if _gain_lost(tried := _tried(trials, entity)) > MOSTLY / 2:
-                return [replace(tried, followed=True)]
+    repeated = _repeated_columns(dataset.without([*exempt, *(clock.columns if clock else ())]))
+    if named := _named_entity(trials, repeated, clock):
+        return [named]
     if clock is None:
-        repeated += _fingerprints(dataset, repeated)
-    sharing = {entity: _sharing(dataset, entity) for entity in repeated}
-    likely = sorted(
-        (e for e in repeated if sharing[e] > (0.05 if len(e.columns) == 1 else 0.25)),
-        key=lambda e: -sharing[e] * (1.1 if e.is_id else 1),
-    )
+        repeated += _fingerprints(repeated)
+    shared = (replace(each, sharing=_sharing(dataset, each)) for each in repeated)
+    likely = [each for each in shared if each.sharing > (0.05 if len(each.columns) == 1 else 0.25)]
+    likely.sort(key=lambda each: -each.sharing * (1.1 if each.is_id else 1))
     entities = [_tried(trials, entity) for entity in likely[: 1 if clock else MOST_TRIED]]
     if not entities:
         return []
@@ -113,6 +100,27 @@ def try_entities(trials: Trials, clock: Clock | None, exempt: Collection[str]) -
     # Of columns that tell the same story, the finest is the entity and the rest describe it.
     entities.sort(key=lambda e: (_gain_lost(e) >= 0.7 * most, e.is_id, e.count), reverse=True)
     return [_judged(trials, entities[0], clock), *entities[1:]]
+
+
+def _repeated_columns(dataset: Dataset) -> list[Entity]:
+    found = []
+    for name in dataset.named("number", "category"):
+        column = dataset.frame[name]
+        entity = Entity((name,), known_ids(column.rank("dense").to_numpy()))
+        if FEWEST_NAMED <= entity.count <= 0.98 * np.count_nonzero(entity.ids):
+            found.append(replace(entity, is_id=_could_be_id(column)))
+    return found
+
+
+def _named_entity(trials: Trials, repeated: list[Entity], clock: Clock | None) -> Entity | None:
+    for entity in sorted(repeated, key=lambda each: each.count):
+        if names_an_individual(entity.columns[0]) and entity.is_mostly_known:
+            # A few repeats in a dated table, such as a machine sold twice, do not make it a panel.
+            if clock is None or entity.count <= len(entity.ids) / 2:
+                return replace(entity, followed=True)
+            if _gain_lost(tried := _tried(trials, entity)) > MOSTLY / 2:
+                return replace(tried, followed=True)
+    return None
 
 
 def _gain_lost(entity: Entity) -> float:
@@ -136,18 +144,19 @@ def _judged(trials: Trials, entity: Entity, clock: Clock | None) -> Entity:
     # Where history shows that hardly any new ones arrive, later rows are the question.
     if not lost or (clock and _share_new_later(entity, clock) < 0.1):
         return entity
-    large = lost > MOSTLY or bool(entity.trial and entity.trial.loss_ratio > LARGE)
-    if not entity.is_id:
-        return replace(entity, followed=large)
-    if not clock and words & (ORGANISATIONS | INDIVIDUALS) and not words & CATEGORIES:
+    named = entity.is_id and words & (ORGANISATIONS | INDIVIDUALS) and not words & CATEGORIES
+    if named and not clock and entity.is_mostly_known:
         return replace(entity, followed=True)
-    if not large:
+    # The loss of classes is a squared error, and that of numbers is its root.
+    large = LARGE ** (2 if trials.dataset.objective.is_classification else 1)
+    if lost <= MOSTLY and not (entity.trial and entity.trial.loss_ratio > large):
         return entity
-    recognised = _is_recognised(trials, entity)
-    if words & CATEGORIES:
+    recognised = not entity.is_id or _is_recognised(trials, entity)
+    if entity.is_id and words & CATEGORIES:
         return replace(entity, doubtful=recognised and not clock)
-    followed = (recognised or "id" in words) and bool(np.mean(entity.ids > 0) >= 0.5)
-    return replace(entity, followed=followed, doubtful=not followed and not clock and lost > MOSTLY)
+    # Unless the target is largely the entity's own, it may just be a useful category.
+    plain = (recognised or "id" in words) and entity.sharing > OWN_SHARE and entity.is_mostly_known
+    return replace(entity, followed=plain, doubtful=not plain and not clock)
 
 
 def _is_recognised(trials: Trials, entity: Entity) -> bool:
@@ -185,13 +194,13 @@ def _sharing(dataset: Dataset, entity: Entity) -> float:
         if carry_over(levels, outputs) > 0.45:
             return 0.0
         smooth = explained_by(levels * 8 // len(sizes), outputs)
-    share = explained_by(levels, outputs) - smooth
+    share = explained_by(levels, outputs)
     # Three standard errors of that share, when the values mean nothing.
     noise = 3 * np.sqrt(2 * len(sizes) / len(rows) / max(len(rows) - len(sizes), 1))
-    return share * float(np.mean(sizes[levels] > 1)) if share > noise else 0.0
+    return share * float(np.mean(sizes[levels] > 1)) if share - smooth > max(noise, 0.04) else 0.0
 
 
-def _fingerprints(dataset: Dataset, repeated: list[Entity]) -> Iterator[Entity]:
+def _fingerprints(repeated: list[Entity]) -> Iterator[Entity]:
     """Columns whose values recur together far more than by chance, as one person's would."""
     random, rows = np.random.default_rng(0), slice(MOST_ROWS_SCREENED)
     ordered = sorted(repeated, key=lambda each: -each.count)[:30]

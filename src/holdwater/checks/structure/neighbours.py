@@ -10,7 +10,7 @@ from holdwater.checks.structure.trials import FEWEST_ROWS, Trials
 from holdwater.errors import listed
 from holdwater.findings import SplitTrial
 
-QUERIES = 500
+QUERIES = 1_000
 # Small enough that a smooth effect can be bridged from the cells around.
 CELLS = 60
 LEAST_LIKENESS = 0.1
