@@ -1,5 +1,6 @@
 """Every check, in the order in which they run."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from holdwater.checks.check import CannotCheckError, Check, CheckResults, Stage
@@ -74,9 +75,9 @@ CHECKS: tuple[Check[Any], ...] = (
 )
 
 
-def run_checks(stage: Stage) -> CheckResults:
+def run_checks(stage: Stage, checks: Sequence[Check[Any]] = CHECKS) -> CheckResults:
     results, failures = CheckResults(), dict[str, str]()
-    for each in (each for each in CHECKS if isinstance(stage, each.stage)):
+    for each in (each for each in checks if isinstance(stage, each.stage)):
         try:
             findings = each.function(stage)
         except CannotCheckError as error:

@@ -252,18 +252,10 @@ def _merit(dataset: Dataset, clock: Clock) -> tuple[float, ...]:
         return clock.grade, False, explained_by(tenth, dataset.outputs)
     words = set(words_of(clock.columns[0]))
     named = bool(words & OF_THE_ROW) or _named_as_clock(words)
-    fine = len(np.unique(filled))
+    whole, share = len(clock.columns) == 1, round(len(filled) / len(dataset), 1)
     # A row is made after the events that it tells of.
     latest = np.nanmedian(clock.dates) // (7 * DAY)
-    return (
-        clock.grade,
-        True,
-        named,
-        _in_order(filled),
-        round(len(filled) / len(dataset), 1),
-        latest,
-        fine,
-    )
+    return clock.grade, True, whole, named, _in_order(filled), share, latest, len(np.unique(filled))
 
 
 @dataclass(frozen=True, eq=False)
