@@ -13,8 +13,6 @@ from holdwater.results.model import Model
 from holdwater.runs import Call
 from holdwater.tabular.fit import fit_table
 
-EXTRAS = {"sample_weight": "weight", "groups": "group"}
-
 
 class Stacker(BaseEstimator):
     """Fits on all the rows and columns that it is given: the caller does the testing and auditing.
@@ -66,22 +64,23 @@ class Stacker(BaseEstimator):
         return frame.rename(dict(zip(frame.columns, self._columns, strict=True)))
 
     def _target(self, y: Any) -> np.ndarray:
-        return validate_data(self, y=y, reset=False)
+        return validate_data(self, y=y)
 
-    def _fit(self, X: Any, y: np.ndarray, task: str, extras: dict[str, Any]) -> Self:
+    def _fit(self, X: Any, y: np.ndarray, task: str, sample_weight: Any, groups: Any) -> Self:
         frame = self._table(X, reset=True)
+        extras = {"sample_weight": ("weight", sample_weight), "groups": ("group", groups)}
         given = {
             key: value for key, value in self.get_params(deep=False).items() if value is not None
         }
         given = {"time": False, "group": False, **given, "target": y, "task": task, "test": 0}
-        for key, values in extras.items():
-            if key not in EXTRAS:
-                raise HoldwaterError(f"fit takes sample_weight and groups, not {key!r}.")
+        for key, (option, values) in extras.items():
             if values is not None:
                 column = read_table(column_or_1d(values)[:, None]).frame.to_series()
                 if len(column) != frame.height:
                     raise HoldwaterError(f"{key} needs one value for each of {frame.height} rows.")
-                given[EXTRAS[key]] = f"({key})"
+                if option == "weight" and not np.asarray(values).any():
+                    raise HoldwaterError("Every sample_weight is zero.")
+                given[option] = f"({key})"
                 frame = frame.with_columns(column.alias(f"({key})"))
         self.model_ = Model(*fit_table(frame, Call.of("fit", given), audited=False))
         return self
@@ -90,16 +89,18 @@ class Stacker(BaseEstimator):
 class Classifier(ClassifierMixin, Stacker):
     """Holdwater's stack as a scikit-learn classifier. Its parameters are those of `fit`."""
 
-    def fit(self, X: Any, y: Any, **extras: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train on every row of `X`."""
         y = self._target(y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        weight = np.asarray(extras.get("sample_weight"))
+        weight = np.asarray(sample_weight)
         heard = codes[weight != 0] if weight.shape == codes.shape else codes
         if len(np.unique(heard)) < 2:
-            raise HoldwaterError("y holds only one class among rows whose sample_weight is not 0.")
-        return self._fit(X, codes, "classification", extras)
+            raise HoldwaterError(
+                "y holds only one class among rows whose sample_weight is not zero."
+            )
+        return self._fit(X, codes, "classification", sample_weight, groups)
 
     def predict(self, X: Any) -> np.ndarray:
         """A prediction per row of `X`."""
@@ -120,9 +121,9 @@ class Classifier(ClassifierMixin, Stacker):
 class Regressor(RegressorMixin, Stacker):
     """Holdwater's stack as a scikit-learn regressor. Its parameters are those of `fit`."""
 
-    def fit(self, X: Any, y: Any, **extras: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train on every row of `X`."""
-        return self._fit(X, self._target(y).astype(float), "regression", extras)
+        return self._fit(X, self._target(y).astype(float), "regression", sample_weight, groups)
 
     def predict(self, X: Any) -> np.ndarray:
         """A prediction per row of `X`."""

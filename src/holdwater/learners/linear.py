@@ -1,7 +1,7 @@
 """Ridge and penalised logistic regression, with the penalty tuned on the training rows."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -105,6 +105,7 @@ def _fit_ridge(problem: Problem, penalty: float | None) -> Fit:
 
 
 def _cross_fit(problem: Problem, folds: Sequence[Fold]) -> tuple[Fit, list[np.ndarray]]:
+    problem, widened = _narrowed(problem)
     matrix, train, penalty = problem.matrix, problem.train, problem.settings["alpha"]
     shift, weight = float(train.y.mean()), train.importance
     y = train.y - shift
@@ -114,7 +115,7 @@ def _cross_fit(problem: Problem, folds: Sequence[Fold]) -> tuple[Fit, list[np.nd
         own = matrix[fold.scored]
         rest = whole - Moments.of(own, y[fold.scored], weight[fold.scored])
         predictions.append(_ridge(rest, penalty, None, shift).predictor.predict(own))
-    return _ridge(whole, penalty, None, shift), predictions
+    return widened(_ridge(whole, penalty, None, shift)), predictions
 
 
 class Logistic:
@@ -187,9 +188,25 @@ def _fit_logistic(problem: Problem, penalty: float | None) -> Fit:
 def fit(problem: Problem) -> Fit:
     penalty = problem.settings["alpha"]
     penalty = problem.found.get("alpha") if penalty is None else float(penalty)
-    if not problem.train.objective.is_classification:
-        return _fit_ridge(problem, penalty)
-    return _fit_logistic(problem, penalty)
+    problem, widened = _narrowed(problem)
+    solve = _fit_logistic if problem.train.objective.is_classification else _fit_ridge
+    return widened(solve(problem, penalty))
+
+
+def _narrowed(problem: Problem) -> tuple[Problem, Callable[[Fit], Fit]]:
+    """The same problem in no more columns than rows, and the way back to its own columns.
+
+    Penalised weights lie in the span of the rows, and solving costs the cube of the columns.
+    """
+    if problem.matrix.shape[1] <= len(problem.matrix):
+        return problem, lambda fit: fit
+    basis, coordinates = np.linalg.qr(problem.matrix.T)
+
+    def widened(fit: Fit) -> Fit:
+        assert isinstance(fit.predictor, Linear)
+        return Fit(replace(fit.predictor, weights=basis @ fit.predictor.weights), fit.found)
+
+    return replace(problem, matrix=coordinates.T), widened
 
 
 def _shares_one_gram(train: Training, settings: Mapping[str, Any]) -> bool:

@@ -28,6 +28,7 @@ class Tree(Stored):
     threshold: np.ndarray
     # One row per leaf, in node order.
     values: np.ndarray
+    missing_goes_left: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         check_nodes(self.left, self.right, self.feature, self.columns)
@@ -38,7 +39,8 @@ class Tree(Stored):
             part.astype(np.int32)
             for part in (fitted.children_left, fitted.children_right, fitted.feature)
         )
-        return cls(fitted.n_features, left, right, feature, fitted.threshold.copy(), values)
+        threshold, missing = fitted.threshold.copy(), fitted.missing_go_to_left.astype(bool)
+        return cls(fitted.n_features, left, right, feature, threshold, values, missing)
 
     @cached_property
     def walker(self) -> tuple[Any, np.ndarray]:
@@ -47,6 +49,8 @@ class Tree(Stored):
         nodes = np.repeat(state["nodes"][:1], len(self.left))
         nodes["left_child"], nodes["right_child"] = self.left, self.right
         nodes["feature"], nodes["threshold"] = self.feature, self.threshold
+        if self.missing_goes_left is not None:
+            nodes["missing_go_to_left"] = self.missing_goes_left
         walker, values = kind(*arguments), np.zeros((len(nodes), 1, 1))
         walker.__setstate__(state | {"node_count": len(nodes), "nodes": nodes, "values": values})
         return walker, np.cumsum(self.left == LEAF, dtype=np.int32) - 1
