@@ -199,7 +199,7 @@ def test_a_failing_learner_is_named_and_the_rest_go_on():
     broken = {"raises": Broken(), "blank": Broken("nan")}
     model = hw.fit(table(), "y", layers=[{**broken, "linear": "linear"}], test=0.2)
     assert model.summary.winner == "linear"
-    assert "Skipped raises: RuntimeError: no luck" in str(model)
+    assert model.summary.skipped["raises"] == "RuntimeError: no luck"
     with pytest.raises(hw.HoldwaterError, match=r"raises: .*no luck\n.*blank: .*NaN"):
         hw.fit(table(), "y", layers=[broken])
 
@@ -231,7 +231,12 @@ def test_a_damaged_recipe_is_a_clear_error(text, tmp_path):
         hw.fit(table(60), recipe=tmp_path / "r.toml")
 
 
-@parametrize_with_checks([hw.Classifier(QUICK), hw.Regressor(QUICK)])
+@parametrize_with_checks(
+    [hw.Classifier(layers=QUICK), hw.Regressor(layers=QUICK)],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "repeats would fall in different folds"
+    },
+)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 

@@ -40,6 +40,28 @@ def test_free_text_is_read():
     assert model.predict({"review": ["simply superb", "awful", None]})[:2].tolist() == [1, 0]
 
 
+def test_word_pairs_tell_a_negation_from_its_words():
+    phrases = ["not good but cheap", "good but not cheap"] * 150
+    texts = [f"{text}, said buyer number {at} of the shop" for at, text in enumerate(phrases)]
+    model = hw.fit({"review": texts, "y": [0, 1] * 150}, "y", test=0.3, folds=2, layers=QUICK)
+    assert model.test_score.value > 0.99
+
+
+def test_short_titles_are_read_as_words_only_where_that_predicts():
+    random = np.random.default_rng(0)
+    senior = random.integers(2, size=600)
+    titles = [f"{['junior', 'senior'][n]} clerk{at // 2}" for at, n in enumerate(senior)]
+    frame = pl.DataFrame({"job": titles, "x": random.normal(size=600)})
+    options = {"types": {"job": "category"}, "test": 0.3, "folds": 2, "group": False}
+    paid = frame.with_columns(y=3 * senior + random.normal(size=600))
+    assert hw.fit(paid, "y", layers=QUICK, **options).test_score.value < 1.2
+    widths = [
+        hw.fit(each, "y", layers=[[Width()]], **options).predict(frame[:1])[0]
+        for each in (paid, frame.with_columns(y=random.normal(size=600)))
+    ]
+    assert widths[0] == widths[1] + 1
+
+
 def test_dates_give_weekdays_and_differences():
     random, start = np.random.default_rng(0), date(2020, 1, 6)
     sent, wait = random.integers(300, size=900), random.integers(20, size=900)

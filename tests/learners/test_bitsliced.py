@@ -32,7 +32,7 @@ def trained(seed, classes=0, leaves=31, levels=40, missing=0.1, rounds=6, **more
 
 
 def assert_same(booster, matrix):
-    ours = read_trees(trees_text(booster, 0)).predict(matrix)
+    ours = read_trees(trees_text(booster.model_to_string().encode())).predict(matrix)
     theirs = booster.predict(matrix, raw_score=True, num_threads=1).reshape(len(matrix), -1)
     np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-12)
 
@@ -68,7 +68,7 @@ def test_trees_with_no_split():
 
 @pytest.mark.parametrize("classes", [0, 3])
 def test_a_row_gets_the_same_digits_in_any_batch(classes, monkeypatch):
-    trees = read_trees(trees_text(trained(1, classes, rounds=20), 0))
+    trees = read_trees(trees_text(trained(1, classes, rounds=20).model_to_string().encode()))
     matrix = rows(300, np.random.default_rng(2), 40, 0.1)
     together = trees.predict(matrix)
     assert np.array_equal(trees.predict(matrix[7:8]), together[7:8])

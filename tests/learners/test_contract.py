@@ -21,8 +21,8 @@ SMALLER = {"forest": 30, "extra_trees": 20, "catboost": 40}
 
 
 def learner(name):
-    if name == "catboost" and not find_spec("catboost"):
-        pytest.skip("the catboost extra is not installed")
+    if name in ("catboost", "xgboost") and not find_spec(name):
+        pytest.skip(f"the {name} extra is not installed")
     return hw.Learner(name, **({"n_estimators": SMALLER[name]} if name in SMALLER else {}))
 
 
@@ -87,6 +87,25 @@ def test_logistic_regression_agrees_with_scikit_learn(classes):
     member = run_job(data, Job(hw.Learner("linear", alpha=4.0, numbers="filled"))).member
     expected = LogisticRegression(C=0.25, tol=1e-9).fit(x, y).predict_proba(x)
     assert np.allclose(member.predict(data.inputs), expected[:, int(classes == 2) :], atol=3e-3)
+
+
+def test_ridge_on_more_columns_than_rows_agrees_with_scikit_learn():
+    x, new = np.random.default_rng(0).normal(size=(2, 40, 90))
+    data = Training(Inputs.of(x), x[:, 0], None, Rule(40), Objective())
+    member = run_job(data, Job(hw.Learner("linear", alpha=5.0, numbers="filled"))).member
+    expected = Ridge(5).fit(x, x[:, 0]).predict(new)
+    assert np.allclose(member.predict(Inputs.of(new))[:, 0], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["forest", "extra_trees"])
+def test_a_forest_learns_where_missing_values_go(name):
+    x = np.random.default_rng(0).normal(size=(400, 1))
+    y = np.where(np.arange(400) % 5, x[:, 0], -9.0)
+    x[::5] = np.nan
+    data = Training(Inputs.of(x), y, None, Rule(400), Objective())
+    member = run_job(data, Job(hw.Learner(name, n_estimators=5, numbers="raw"))).member
+    predicted = member.predict(Inputs.of(np.array([[np.nan], [1.0], [-1.0]])))
+    assert np.allclose(predicted[:, 0], [-9, 1, -1], atol=0.1)
 
 
 def test_out_of_bag_predictions_know_nothing_of_their_own_row():

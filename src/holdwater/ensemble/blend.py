@@ -15,7 +15,7 @@ LEAST_WEIGHT = 0.04
 # Weights lean towards a prior as much as this many independent units would pull them.
 PRIOR_UNITS = 500
 # The prior is equal among candidates whose loss is within this factor of the greedy blend's.
-NEAR, NEAR_WHEN_DATED = 1.35, 1.7
+NEAR, NEAR_WHEN_DATED = 1.35, 2.5
 
 
 @dataclass(frozen=True, eq=False)

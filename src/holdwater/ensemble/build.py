@@ -30,6 +30,7 @@ class StackSpec:
     threshold: float | None = None
     # The candidates that run with no time limit, when a search has gone past them.
     usual: tuple[str, ...] = ()
+    dated: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,8 @@ def _rivals(layers: Sequence[TrainedLayer], spec: StackSpec) -> dict[str, np.nda
     """What the blend may draw on."""
     rivals = {name: layers[-1].predictions[name] for name in layers[-1].slots}
     # Under a ranking metric the baseline would change no order, only hide the candidates'.
-    shrinks = spec.layers is None and spec.scorer.needs == "values"
+    # On dated rows it only offsets a period's bias by luck, and adds its own to the next.
+    shrinks = spec.layers is None and spec.scorer.needs == "values" and not spec.dated
     if shrinks or BASELINE_NAME in (spec.weights or ()):
         rivals[BASELINE_NAME] = layers[0].predictions[BASELINE_NAME]
     return rivals

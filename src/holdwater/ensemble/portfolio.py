@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from holdwater.features.anonymity import FEWEST_ROWS
 from holdwater.features.training import Training
 from holdwater.learners.learner import Learner
 from holdwater.learners.lightgbm import suits_log_link
@@ -16,8 +17,15 @@ MANY_CLASSES = 8
 NETWORK = Learner(
     "mlp", hidden=(192, 64), weight_decay=0.15, most_numbers=MOST_NUMBERS, sample=40_000
 )
-KERNEL = Learner("kernel", most_numbers=MOST_NUMBERS, clock=False)
-EXTRA_TREES = Learner("extra_trees", n_estimators=60, most_numbers=100, sample=30_000)
+KERNEL = Learner("kernel", most_numbers=MOST_NUMBERS, clock=False, centroids=True)
+EXTRA_TREES = Learner(
+    "extra_trees",
+    n_estimators=60,
+    min_samples_leaf=FEWEST_ROWS,
+    max_features=0.5,
+    most_numbers=100,
+    sample=30_000,
+)
 # Another seed gives these the same fit, or nearly.
 SEEDLESS = ("linear", "kernel")
 # For a table that is spread over a cluster, where only LightGBM can train.
@@ -35,12 +43,10 @@ def _booster(data: Training) -> Learner:
         learning_rate=0.12 if heavy else 0.08,
         refit_slower=1.0 if rows > LARGE else 2.0,
         num_leaves=15 if rows < SMALL else 63 if rows > LARGE else 31,
-        min_child_samples=int(min(max(rows // 100, 2), max(rows // 3_000, 8))),
+        min_child_samples=int(min(max(rows // 100, FEWEST_ROWS), max(rows // 3_000, 8))),
         subsample=0.8,
         path_smooth=10.0 if rows > 300 else 0.0,
         most_numbers=MOST_NUMBERS,
-        # A level that moves with time scales the other effects more often than it adds to them.
-        log_link=data.rule.time is not None,
     )
     if data.inputs.numbers.shape[1] > MANY_NUMBERS:
         booster = booster.but(max_bin=63)
@@ -64,23 +70,38 @@ def _engineered(data: Training, randomised: bool) -> Learner:
     )
 
 
+def _for_later_rows(data: Training) -> dict[str, Learner]:
+    """Three that go wrong in different ways. Each is fitted four times, so each is light."""
+    dated = {"trend": True, "seasonal": True, "entities": True}
+    booster = _booster(data).but(**dated, refit_slower=1.0, most_rounds=130)
+    if data.objective.classes <= MANY_CLASSES:
+        booster = booster.but(learning_rate=0.11, max_bin=min(booster.settings["max_bin"], 127))
+    network = NETWORK.but(**dated, hidden=(64, 32), learning_rate=0.006, most_steps=600)
+    timeless = booster.but(clock=False, half_life=0.5, log_link=True)
+    if data.objective.classes > MANY_CLASSES:
+        return {"lightgbm": booster, "mlp": network}
+    return {"lightgbm": booster, "lightgbm_seasonal": timeless, "mlp": network}
+
+
 def core(data: Training) -> dict[str, Learner]:
     """Run on every fold, quickest to a good model first."""
-    dated = data.rule.time is not None
+    if data.rule.time is not None:
+        return _for_later_rows(data)
     many = data.objective.classes > MANY_CLASSES
     candidates = {"lightgbm": _booster(data)}
     if not many:
-        candidates["lightgbm_engineered"] = _engineered(data, dated)
-    if len(data) <= MEDIUM or dated or many:
+        candidates["lightgbm_engineered"] = _engineered(data, randomised=False)
+    if len(data) <= MEDIUM or many:
         candidates["mlp"] = NETWORK
-    # On dated rows a linear model wins a fold now and then by extrapolating, and then loses badly.
-    return candidates if dated else candidates | {"linear": BENT_LINEAR}
+    return candidates | {"linear": BENT_LINEAR}
 
 
 def raced(data: Training) -> dict[str, Learner]:
     """Tried on two folds, and finished only if they improve the blend."""
+    if data.rule.time is not None:
+        return {}
     candidates = {"mlp": NETWORK} if "mlp" not in core(data) else {}
-    if len(data) <= MEDIUM and data.rule.time is None:
+    if len(data) <= MEDIUM:
         candidates["kernel"] = KERNEL
     if len(data) <= 2 * MEDIUM and data.objective.is_classification:
         candidates["extra_trees"] = EXTRA_TREES
@@ -99,14 +120,7 @@ def further(data: Training) -> dict[str, Learner]:
         "mlp_wide": NETWORK.but(hidden=(384, 192), learning_rate=0.002, clock=False, seed=2),
         "extra_trees": EXTRA_TREES,
         "lightgbm_codes": slow.but(categories="codes", colsample_bytree=0.7, cat_smooth=30.0),
-        "xgboost": Learner(
-            "xgboost",
-            learning_rate=0.04,
-            subsample=0.8,
-            colsample_bylevel=0.5,
-            categories="dummies+means",
-            most_numbers=MOST_NUMBERS,
-        ),
+        "lightgbm_level_wise": slow.but(max_depth=6, num_leaves=64, categories="dummies+means"),
     }
     if suits_log_link(data):
         candidates["lightgbm_other_link"] = slow.but(log_link=not dated)

@@ -27,7 +27,7 @@ NO_GAIN = "it did not improve the blend"
 def build(data: Training, folds: Sequence[Fold], spec: StackSpec, runner: Runner) -> ValidatedStack:
     if spec.layers is not None:
         return build_layers(data, folds, spec, runner)
-    validation = CrossValidation(data, folds)
+    validation, spec = CrossValidation(data, folds), replace(spec, dated=data.rule.time is not None)
     if runner.until is None:
         challengers = portfolio.raced(data)
         validation.run(portfolio.core(data) | challengers, runner, _heat(validation))

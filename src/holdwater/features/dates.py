@@ -9,7 +9,10 @@ import polars as pl
 from holdwater.schema.schema import local_times
 
 DAY = np.timedelta64(1, "D")
+YEAR_DAYS = 365.25
 MOST_DATES_PAIRED = 6
+# Positions among one date's parts.
+DAY_OF_YEAR, MONTH, DAY_OF_MONTH = 2, 3, 4
 
 
 def date_parts(

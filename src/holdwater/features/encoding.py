@@ -1,14 +1,17 @@
 """A feature recipe, and the encoder that it yields on some training rows."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
+from holdwater.features.calendar import learn_calendar, replaced_columns
 from holdwater.features.categories import Levels
 from holdwater.features.engineered import crossed_keys, learn_arithmetic
+from holdwater.features.entities import entity_keys
 from holdwater.features.inputs import FLOAT32_SAFE, Inputs
-from holdwater.features.means import category_keys, learn_means
+from holdwater.features.means import Key, category_keys, learn_means
 from holdwater.features.nearby import learn_nearby
 from holdwater.features.numbers import Fill, Numbers, Pieces, Scale, varying
 from holdwater.features.strength import strength_of
@@ -30,6 +33,10 @@ class Features:
     engineered: bool = False
     # Whether the columns that place a row on the time axis are used.
     clock: bool = True
+    # Whether a dated row's season is given apart from the clock: see Calendar.
+    seasonal: bool = False
+    # Whether to add target means of the columns that `entity_keys` picks.
+    entities: bool = False
     # Keep only this many of the strongest numbers.
     most_numbers: int | None = None
     # Skip encoding: the learner reads the typed frame.
@@ -42,7 +49,7 @@ class Features:
         """If not, one encoding of all training rows can serve every fold."""
         means = "means" in self.categories and inputs.codes.shape[1] > 0
         screened = inputs.numbers.shape[1] > (self.most_numbers or np.inf)
-        return means or screened or self.engineered or bool(inputs.words)
+        return means or screened or self.engineered or self.entities or bool(inputs.words)
 
 
 class Source(Protocol):
@@ -98,6 +105,9 @@ def encode(train: Training, features: Features) -> tuple[Encoder, Any]:
 def _encode(train: Training, features: Features) -> tuple[Encoder, np.ndarray]:
     numbers = _numbers(train, features)
     blocks = [(numbers, numbers.transform(train.inputs)), *_learned(train, features, numbers)]
+    if features.seasonal and train.inputs.clock:
+        calendar = learn_calendar(train, features.clock, smooth=features.numbers != "raw")
+        blocks.append((calendar, calendar.transform(train.inputs)))
     parts = [values for _, values in blocks]
     steps: list[Step] = []
     for learn in _STEPS[features.numbers]:
@@ -130,7 +140,9 @@ _STEPS: dict[str, tuple[Any, ...]] = {
 def _numbers(train: Training, features: Features) -> Numbers:
     inputs = train.inputs
     positions = train.once("varying", lambda: varying(inputs.numbers))
-    if not features.clock:
+    if features.seasonal and inputs.clock:
+        positions = np.setdiff1d(positions, replaced_columns(train, features.clock))
+    elif not features.clock:
         positions = np.setdiff1d(positions, inputs.clock)
     if features.most_numbers and len(positions) > features.most_numbers:
         ranked = np.argsort(-strength_of(train).numbers[positions], kind="stable")
@@ -145,18 +157,28 @@ def _learned(
 ) -> list[tuple[Source, np.ndarray]]:
     """The sources that read the target, each with its out-of-fold values for the training rows."""
     blocks: list[tuple[Source, np.ndarray]] = [
-        train.once(("text", column), lambda column=column: learn_topics(train, column))  # type: ignore[misc]
+        train.origin.once(("text", column), partial(learn_topics, train.origin, column))
         for column in range(len(train.inputs.words))
     ]
+    keys: list[Key] = []
     if "means" in features.categories:
         keys = category_keys(train, 2 if features.categories == "means" else FEW_LEVELS + 1)
-        counts = features.numbers in ("raw", "filled")
-        if keys:
-            blocks.append(train.once((*keys, counts), lambda: learn_means(train, keys, counts)))
+    # Means of earlier rows firm up over time, which only a learner with a clock can allow for.
+    timeless = features.entities and not features.clock and train.rule.time is not None
+    folds = train.block_folds if timeless else train.inner_folds
+
+    def means(keys: list[Key], counts: bool) -> tuple[Source, np.ndarray]:
+        key = (*keys, counts, timeless)
+        return train.once(key, lambda: learn_means(train, keys, counts, folds))
+
+    if keys:
+        blocks.append(means(keys, counts=features.numbers in ("raw", "filled")))
+    if features.entities:
+        blocks.append(means([key for key in entity_keys(train) if key not in keys], counts=False))
     if features.engineered and len(numbers.positions) + train.inputs.codes.shape[1] > 1:
         arithmetic = learn_arithmetic(train, numbers.positions)
         blocks.append((arithmetic, arithmetic.transform(train.inputs)))
-        crossed = crossed_keys(train, numbers.positions)
-        blocks.append(learn_means(train, crossed, True))
-        blocks += learn_nearby(train, numbers.positions)
+        if not features.entities:
+            blocks.append(means(crossed_keys(train, numbers.positions), counts=True))
+        blocks += learn_nearby(train, numbers.positions, folds)
     return blocks

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from holdwater.features.anonymity import FEWEST_ROWS, hashed
 from holdwater.features.dates import date_parts
-from holdwater.features.words import Lexicon, learn_lexicon, text_sizes
+from holdwater.features.words import Lexicon, learn_lexicon, reads_as_title, text_sizes
 from holdwater.schema.cells import each_column
-from holdwater.schema.levels import level_keys
+from holdwater.schema.levels import differ_in_case, level_keys
 from holdwater.stored import Stored
 
 MISSING, UNSEEN = 0, -1
@@ -35,6 +36,8 @@ class Inputs:
     clock: tuple[int, ...] = ()
     # In an upper layer, how many of the first `numbers` are the layer below's predictions.
     lower: int = 0
+    # How many of the last `words` are those of a category's names or titles.
+    titles: int = 0
 
     @classmethod
     def of(cls, numbers: np.ndarray) -> "Inputs":
@@ -42,6 +45,11 @@ class Inputs:
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    @property
+    def has_calendar(self) -> bool:
+        """Whether the clock is a date in days, followed by its parts, and not a bare number."""
+        return len(self.clock) > 1
 
     def take(self, rows: np.ndarray) -> "Inputs":
         return replace(
@@ -83,21 +91,40 @@ class Vocabulary(Stored):
 
     keys: tuple[str, ...]
     spellings: tuple[str, ...]
+    case_sensitive: bool = False
+    # The positions of levels that few rows have, which may be names or addresses.
+    rare: tuple[int, ...] = ()
 
     @classmethod
     def learn(cls, column: pl.Series) -> "Vocabulary":
-        levels = column.drop_nulls().unique().sort()
-        spelt = dict(sorted(zip(level_keys(levels).to_list(), levels.to_list(), strict=True)))
-        return cls(tuple(spelt), tuple(spelt.values()))
+        levels, sizes = column.drop_nulls().alias("level").value_counts().sort("level")
+        cased = differ_in_case(levels)
+        keys = level_keys(levels, cased)
+        spelt = dict(sorted(zip(keys.to_list(), levels.to_list(), strict=True)))
+        common = set(keys.filter(sizes >= FEWEST_ROWS).to_list())
+        rare = tuple(at for at, key in enumerate(spelt) if key not in common)
+        return cls(tuple(spelt), tuple(spelt.values()), cased, rare)
+
+    def with_rare_hashed(self) -> "Vocabulary":
+        keys, spellings = list(self.keys), list(self.spellings)
+        for at in self.rare:
+            keys[at] = spellings[at] = hashed(keys[at])
+        return Vocabulary(tuple(keys), tuple(spellings), self.case_sensitive)
 
     @cached_property
     def by_key(self) -> dict[str, int]:
         return {key: code for code, key in enumerate(self.keys, 1)}
 
     def extended(self, wider: "Vocabulary") -> "Vocabulary":
-        ours = dict(zip(self.keys, self.spellings, strict=True))
-        spelt = ours | dict(zip(wider.keys, wider.spellings, strict=True)) | ours
-        return Vocabulary(tuple(spelt), tuple(spelt.values()))
+        """Our levels keep their codes. If only `wider` tells cases apart, so does the result."""
+        cased = self.case_sensitive or wider.case_sensitive
+        spellings = pl.Series([*self.spellings, *wider.spellings], dtype=pl.String)
+        keys, spelt = level_keys(spellings, cased).to_list(), dict[str, str]()
+        for key, spelling in zip(keys, spellings, strict=True):
+            spelt.setdefault(key, spelling)
+        common = set(np.delete(np.array(keys[len(self.keys) :], object), list(wider.rare)))
+        rare = tuple(at for at, key in enumerate(spelt) if key not in common)
+        return Vocabulary(tuple(spelt), tuple(spelt.values()), cased, rare)
 
     @cached_property
     def known(self) -> dict[str | None, int]:
@@ -108,8 +135,9 @@ class Vocabulary(Stored):
         levels = column if len(column) <= FEW_ROWS else column.unique()
         codes = np.array([self.known.get(level, UNSEEN) for level in levels.to_list()], np.int32)
         if (other := np.flatnonzero(codes == UNSEEN)).size:
+            keys = level_keys(levels.gather(other), self.case_sensitive).to_list()
             codes[other] = [
-                self.by_key.get(key, UNSEEN) for key in level_keys(levels.gather(other)).to_list()
+                self.by_key.get(key) or self.by_key.get(hashed(key), UNSEEN) for key in keys
             ]
         return codes if levels is column else column.replace_strict(levels, codes).to_numpy()
 
@@ -129,6 +157,16 @@ class InputLayout(Stored):
     time: str | None = None
     # The columns of Inputs.frame; none unless a learner reads it.
     framed: tuple[str, ...] = ()
+    # The categories that are also read as words.
+    titles: dict[str, Lexicon] = field(default_factory=dict)
+
+    def anonymised(self) -> "InputLayout":
+        """A formula or a pipeline that reads the frame needs its levels as they were spelt."""
+        categories = {
+            name: levels if name in self.framed else levels.with_rare_hashed()
+            for name, levels in self.categories.items()
+        }
+        return replace(self, categories=categories)
 
     @property
     def names(self) -> list[str]:
@@ -153,9 +191,12 @@ class InputLayout(Stored):
         return Inputs(
             numbers=np.clip(matrix, -FLOAT32_SAFE, FLOAT32_SAFE, out=matrix),
             codes=_side_by_side(codes, frame.height, np.int32),
-            words=tuple(lexicon.count(frame[name]) for name, lexicon in self.texts.items()),
+            words=tuple(
+                lexicon.count(frame[name]) for name, lexicon in (self.texts | self.titles).items()
+            ),
             frame=pl.DataFrame([respelt.get(name, frame[name]) for name in self.framed]),
             clock=tuple(clock),
+            titles=len(self.titles),
         )
 
     def extended(self, wider: "InputLayout") -> "InputLayout":
@@ -196,4 +237,9 @@ def learn_layout(
         texts={name: learn_lexicon(frame[name]) for name in of_kind("text")},
         time=time,
         framed=tuple(framed),
+        titles={
+            name: learn_lexicon(frame[name])
+            for name in of_kind("category")
+            if reads_as_title(frame[name])
+        },
     )

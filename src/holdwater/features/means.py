@@ -6,14 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
+from holdwater.features.anonymity import FEWEST_ROWS, pooled
 from holdwater.features.inputs import Inputs
 from holdwater.features.training import Training
+from holdwater.splitting.values import Fold
 from holdwater.stored import Stored
 
 # A level's mean is shrunk as if it had this many more rows at the overall mean.
 PRIOR_ROWS = 5.0
 MOST_CLASS_MEANS = 6
 FEWEST_LEVELS_COUNTED = 16
+DROPPED_BITS = 32
 MIX = np.uint64(0x9E3779B97F4A7C15)
 
 # Positions among the categories, then among the numbers.
@@ -73,6 +76,8 @@ class Means(Stored):
     # Per key: the sorted hashes of its levels, and a row for each plus a last one for unseen.
     levels: tuple[np.ndarray, ...]
     tables: tuple[np.ndarray, ...]
+    # Hashes lose this many bits, without which a number could be computed back from its hash.
+    dropped_bits: int = 0
 
     @cached_property
     def indexes(self) -> list[HashIndex]:
@@ -83,11 +88,17 @@ class Means(Stored):
         for hashes, index, table in zip(
             key_hashes(inputs, self.keys), self.indexes, self.tables, strict=True
         ):
-            columns.append(table.take(index.positions(hashes), axis=0).T)
+            columns.append(table.take(index.positions(_cut(hashes, self.dropped_bits)), axis=0).T)
         return np.vstack(columns).T
 
 
-def learn_means(train: Training, keys: Sequence[Key], counts: bool) -> tuple[Means, np.ndarray]:
+def _cut(hashes: np.ndarray, bits: int) -> np.ndarray:
+    return hashes >> np.uint64(bits) << np.uint64(bits)
+
+
+def learn_means(
+    train: Training, keys: Sequence[Key], counts: bool, folds: Sequence[Fold]
+) -> tuple[Means, np.ndarray]:
     """The lookup for new rows, and the training rows' own values, from other rows' targets."""
     outputs = train.outputs
     if outputs.shape[1] > MOST_CLASS_MEANS:
@@ -95,28 +106,31 @@ def learn_means(train: Training, keys: Sequence[Key], counts: bool) -> tuple[Mea
     weight = train.importance
     spread = np.maximum(outputs.std(axis=0), 1e-300)
     # Departures from the mean of the rows that a value is learned from; 0 says "nothing known".
-    sources = [np.arange(len(train)), *(fold.train for fold in train.inner_folds)]
+    sources = [np.arange(len(train)), *(fold.train for fold in folds)]
     departures = [
         ((outputs[rows] - np.average(outputs[rows], 0, weight[rows])) / spread).T * weight[rows]
         for rows in sources
     ]
     all_levels, tables, columns = [], [], [np.empty((len(train), 0), dtype=np.float32)]
     for hashes in key_hashes(train.inputs, keys):
-        levels, codes = np.unique(hashes, return_inverse=True)
+        levels, codes = np.unique(_cut(hashes, DROPPED_BITS), return_inverse=True)
         counted = counts and len(levels) >= FEWEST_LEVELS_COUNTED
         whole, *parts = (
             _table(codes[rows], weight[rows], values, len(levels), counted)
             for rows, values in zip(sources, departures, strict=True)
         )
         own = np.zeros((len(train), whole.shape[1]), dtype=np.float32)
-        for fold, part in zip(train.inner_folds, parts, strict=True):
+        for fold, part in zip(folds, parts, strict=True):
             own[fold.scored] = part[codes[fold.scored]]
         if counted and train.rule.independent:
             own[:, -1] = whole[codes, -1] - weight / weight.sum()
+        rare = np.flatnonzero(np.bincount(codes) < FEWEST_ROWS)
+        for at in range(outputs.shape[1]):
+            whole[rare, at] = pooled(whole[rare, at])
         all_levels.append(levels)
         tables.append(whole)
         columns.append(own)
-    return Means(tuple(keys), tuple(all_levels), tuple(tables)), np.hstack(columns)
+    return Means(tuple(keys), tuple(all_levels), tuple(tables), DROPPED_BITS), np.hstack(columns)
 
 
 def _table(

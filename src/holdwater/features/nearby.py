@@ -1,5 +1,6 @@
 """The targets of a row's neighbours on a map, where two numbers turn out to form one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -7,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from holdwater.features.anonymity import centroids, clusters
 from holdwater.features.inputs import Inputs
 from holdwater.features.strength import strength_of
 from holdwater.features.training import Training
+from holdwater.splitting.values import Fold
 from holdwater.stored import Stored
 
 NUMBERS_TRIED = 7
-RINGS = (3, 10, 30)
+RINGS = (1, 3, 8)
 FEWEST_ROWS, MOST_ROWS = 500, 200_000
 # The correlation between neighbours' residuals that makes two numbers a map.
 LEAST_LIKENESS = 0.12
@@ -21,13 +24,15 @@ LEAST_LIKENESS = 0.12
 
 @dataclass(frozen=True, eq=False)
 class Nearby(Stored):
-    """It holds the training rows' two coordinates, and their targets at unit scale."""
+    """The centroids of small clusters of training rows, with their mean targets at unit scale."""
 
     positions: np.ndarray
     scale: np.ndarray
     points: np.ndarray
     values: np.ndarray
     weight: np.ndarray
+    # How many of the nearest points each mean is taken over.
+    rings: tuple[int, ...] = (3, 10, 30)
 
     @cached_property
     def tree(self) -> Any:
@@ -36,17 +41,14 @@ class Nearby(Stored):
     def transform(self, inputs: Inputs) -> np.ndarray:
         return self.around(inputs.numbers[:, self.positions] / self.scale)
 
-    def around(self, points: np.ndarray, own: np.ndarray | None = None) -> np.ndarray:
-        """A mean per ring, and how far the middle ring reaches. A point skips its `own` row."""
-        known = ~np.isnan(points).any(axis=1)
-        features = np.full((len(points), len(RINGS) + 1), np.nan, dtype=np.float32)
-        if len(self.points) <= RINGS[-1]:
+    def around(self, points: np.ndarray) -> np.ndarray:
+        """A mean per ring, and how far the middle ring reaches."""
+        known, ends = ~np.isnan(points).any(axis=1), np.array(self.rings) - 1
+        features = np.full((len(points), len(ends) + 1), np.nan, dtype=np.float32)
+        if len(self.points) <= self.rings[-1]:
             return features
-        distances, nearest = self.tree.query(points[known], RINGS[-1] + 1)
+        distances, nearest = self.tree.query(points[known], self.rings[-1] + 1)
         weight = self.weight[nearest]
-        if own is not None:
-            weight = weight * (nearest != own[known, None])
-        ends = np.array(RINGS) - (own is None)
         sums, sizes = (
             each.cumsum(axis=1)[:, ends] for each in (weight * self.values[nearest], weight)
         )
@@ -60,7 +62,9 @@ def _tree(points: np.ndarray) -> Any:
     return KDTree(points, balanced_tree=False)
 
 
-def learn_nearby(train: Training, allowed: np.ndarray) -> list[tuple[Nearby, np.ndarray]]:
+def learn_nearby(
+    train: Training, allowed: np.ndarray, folds: Sequence[Fold]
+) -> list[tuple[Nearby, np.ndarray]]:
     """The source and the training rows' out-of-fold values, or nothing if there is no map."""
     if train.objective.is_multiclass or not FEWEST_ROWS <= len(train) <= MOST_ROWS:
         return []
@@ -71,19 +75,23 @@ def learn_nearby(train: Training, allowed: np.ndarray) -> list[tuple[Nearby, np.
         train.inputs.numbers[:, positions] / scale,
         (train.y - train.y.mean()) / train.y.std(),
     )
-    known = ~np.isnan(points).any(axis=1)
+    known, weight = np.flatnonzero(~np.isnan(points).any(axis=1)), train.importance
+    member = np.full(len(train), -1)
+    member[known] = clusters(points[known])
 
     def among(rows: np.ndarray) -> Nearby:
-        rows = rows[known[rows]]
-        return Nearby(positions, scale, points[rows], values[rows], train.importance[rows])
+        rows = rows[member[rows] >= 0]
+        _, cluster, sizes = np.unique(member[rows], return_inverse=True, return_counts=True)
+        columns = np.column_stack([points[rows], (weight * values)[rows], weight[rows]])
+        means = centroids(columns, cluster) if len(rows) else columns
+        return Nearby(
+            positions, scale, means[:, :2], means[:, 2] / means[:, 3], means[:, 3] * sizes, RINGS
+        )
 
-    whole = among(np.arange(len(train)))
-    if train.rule.independent:
-        return [(whole, whole.around(points, np.cumsum(known) - 1))]
     own = np.full((len(train), len(RINGS) + 1), np.nan, dtype=np.float32)
-    for fold in train.inner_folds:
+    for fold in folds:
         own[fold.scored] = among(fold.train).around(points[fold.scored])
-    return [(whole, own)]
+    return [(among(known), own)]
 
 
 def _map_columns(train: Training, allowed: np.ndarray) -> np.ndarray | None:

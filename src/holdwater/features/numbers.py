@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from holdwater.features.anonymity import shared_quantiles
 from holdwater.features.inputs import Inputs
 from holdwater.stored import Stored
 
@@ -51,9 +52,7 @@ class Fill(Stored):
 
     @classmethod
     def learn(cls, matrix: np.ndarray) -> "Fill":
-        ordered = np.sort(thinned(matrix), axis=0)
-        present = (~np.isnan(ordered)).sum(axis=0)
-        medians = ordered[np.maximum(present - 1, 0) // 2, np.arange(matrix.shape[1])]
+        medians = shared_quantiles(thinned(matrix), np.array([0.5]))[0]
         return cls(np.nan_to_num(medians), np.flatnonzero(np.isnan(matrix).any(axis=0)))
 
     def apply(self, matrix: np.ndarray) -> np.ndarray:
@@ -79,7 +78,7 @@ class Scale(Stored):
         spread = np.where(two_valued, most - least, matrix.std(axis=0))
         centre = matrix.mean(axis=0)
         if soft:
-            low, centre, high = np.quantile(thinned(matrix), [0.1, 0.5, 0.9], axis=0)
+            low, centre, high = shared_quantiles(thinned(matrix), np.array([0.1, 0.5, 0.9]))
             spread = np.where(two_valued | (high == low), spread, (high - low) / 2.56)
         return cls(centre, np.where(spread > 0, spread, 1.0), soft)
 
@@ -100,7 +99,7 @@ class Pieces(Stored):
     def learn(cls, matrix: np.ndarray) -> "Pieces":
         count = min(MOST_PIECES, PIECE_BUDGET // max(matrix.shape[1], 1), len(matrix) // 40)
         shares = np.linspace(0, 1, max(count, 1) + 1)
-        knots = np.quantile(thinned(matrix), shares, axis=0, method="nearest").T
+        knots = shared_quantiles(thinned(matrix), shares).T
         widths = np.diff(knots, axis=1)
         real = widths > 1e-6
         sources, steps = np.nonzero(real & (real.sum(axis=1, keepdims=True) > 1))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from holdwater.features.lightgbm_library import Booster, Dataset
 from holdwater.features.numbers import correlations
 from holdwater.features.training import Training
 
@@ -27,8 +28,6 @@ def strength_of(train: Training) -> Strength:
 
 
 def _probe(train: Training) -> Strength:
-    import lightgbm
-
     rows = np.arange(len(train))[:: -(-len(train) // PROBE_ROWS)]
     outputs, count = _directions(train.outputs[rows]), train.inputs.numbers.shape[1]
     codes = [_level_means(column, outputs[:, 0]) for column in train.inputs.codes[rows].T]
@@ -49,13 +48,11 @@ def _probe(train: Training) -> Strength:
     gains = 1e-3 * correlations(matrix, outputs) ** 2 * len(rows)
     residuals = outputs.copy()
     for at, output in enumerate(outputs.T):
-        data = lightgbm.Dataset(matrix, output, params=settings).construct()
-        if not any(data.feature_num_bin(column) > 1 for column in range(matrix.shape[1])):
-            break
-        rounds = max(PROBE_ROUNDS // outputs.shape[1], 12)
-        booster = lightgbm.train(settings, data, rounds, keep_training_booster=True)
-        gains += booster.feature_importance("gain")
-        residuals[:, at] -= booster.predict(matrix, num_threads=1)
+        booster = Booster(settings, Dataset(matrix, output, settings))
+        for _ in range(max(PROBE_ROUNDS // outputs.shape[1], 12)):
+            booster.grow()
+        gains += booster.gains()
+        residuals[:, at] -= booster.fitted()
     gains /= max(gains.sum(), 1e-300)
     return Strength(gains[:count], gains[count:], rows, residuals)
 

@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 
 from holdwater.features.inputs import Inputs
+from holdwater.features.numbers import correlations
 from holdwater.features.training import Training
 from holdwater.stored import Stored
 
 TOPICS = 12
-MOST_WORDS_USED = 20_000
+MOST_WORDS_USED = 50_000
 RIDGE_PENALTY = 1.5
-RIDGE_STEPS = 15
+RIDGE_STEPS = 10
+# Standard errors by which a title's reading must go with the target.
+LEAST_SIGMAS = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,40 +31,68 @@ class Topics(Stored):
 
 def _tf_idf(counts: Any, words: np.ndarray, rarity: np.ndarray) -> Any:
     matrix = counts[:, words].tocsr()
-    matrix.data = (1 + np.log(matrix.data)) * rarity[matrix.indices]
-    lengths = np.sqrt((matrix * matrix).sum(axis=1))
+    matrix.data = (1 + np.log(matrix.data, dtype=rarity.dtype)) * rarity[matrix.indices]
+    lengths = np.sqrt(matrix.power(2).sum(axis=1))
     matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))
     return matrix
 
 
 def learn_topics(train: Training, column: int) -> tuple[Topics, np.ndarray]:
-    from sklearn.utils.extmath import randomized_svd
-
+    """A title gets no topics, and keeps its reading only if that foretells unseen rows."""
     counts = train.inputs.words[column]
+    is_title = column >= len(train.inputs.words) - train.inputs.titles
     rows_with = np.bincount(counts.indices, minlength=counts.shape[1])
     common = np.argsort(-rows_with, kind="stable")[:MOST_WORDS_USED]
     words = np.sort(common[rows_with[common] > 1])
-    rarity = 1 + np.log(len(train) / rows_with[words])
+    rarity = 1 + np.log(len(train) / rows_with[words], dtype=np.float32)
+    unread = Topics(column, words, rarity, np.empty((len(words), 0))), np.empty((len(train), 0))
     if len(words) < 2:
-        return Topics(column, words, rarity, np.empty((len(words), 0))), np.empty((len(train), 0))
+        return unread
     matrix = _tf_idf(counts, words, rarity)
-    topics = randomized_svd(matrix, min(TOPICS, *matrix.shape), n_iter=3, random_state=0)[2].T
-    outputs, weight = train.outputs, train.importance
+    whole, reading = _readings(matrix, train)
+    if is_title and correlations(reading, train.outputs).max() * len(train) ** 0.5 < LEAST_SIGMAS:
+        return unread
+    topics = whole[:, :0] if is_title else _main_directions(matrix)
+    own = np.hstack([matrix @ topics, reading])
+    return Topics(column, words, rarity, np.hstack([topics, whole])), own
+
+
+def _main_directions(matrix: Any) -> np.ndarray:
+    """The leading right singular vectors, roughly, by subspace iteration."""
+    shape = (matrix.shape[1], min(TOPICS + 4, *matrix.shape))
+    basis = np.random.default_rng(0).standard_normal(shape, dtype=np.float32)
+    for _ in range(4):
+        basis = np.linalg.svd(matrix.T @ (matrix @ basis), full_matrices=False)[0]
+    return basis[:, :TOPICS]
+
+
+def _readings(matrix: Any, train: Training) -> tuple[np.ndarray, np.ndarray]:
+    """Ridge weights from all the rows, and each row's prediction from its inner fold's."""
+    weight, folds = train.importance, train.inner_folds
+    outputs = train.outputs / (train.outputs.std() or 1)
+    weights = np.zeros((len(train), len(folds) + 1, 1), dtype=np.float32)
+    centred = np.zeros((len(train), len(folds) + 1, outputs.shape[1]), dtype=np.float32)
+    for at, rows in enumerate([*(fold.train for fold in folds), np.arange(len(train))]):
+        weights[rows, at, 0] = weight[rows]
+        centred[rows, at] = outputs[rows] - np.average(outputs[rows], 0, weight[rows])
+    flat = (each.reshape(len(train), -1) for each in np.broadcast_arrays(centred, weights))
+    solved = _ridge(matrix, *flat).reshape(-1, *centred.shape[1:])
     reading = np.zeros(outputs.shape)
-    for fold in train.inner_folds:
-        rows = fold.train
-        reading[fold.scored] = matrix[fold.scored] @ _ridge(
-            matrix[rows], outputs[rows], weight[rows]
-        )
-    loadings = np.hstack([topics, _ridge(matrix, outputs, weight)]).astype(np.float32)
-    own = np.hstack([matrix @ loadings[:, : topics.shape[1]], reading])
-    return Topics(column, words, rarity, loadings), own
+    for at, fold in enumerate(folds):
+        reading[fold.scored] = matrix[fold.scored] @ solved[:, at]
+    return solved[:, -1], reading
 
 
-def _ridge(matrix: Any, outputs: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    from scipy.sparse.linalg import lsqr
-
-    root = np.sqrt(weight)[:, None]
-    scaled, centred = (matrix * root).tocsr(), (outputs - np.average(outputs, 0, weight)) * root
-    solve = (lsqr(scaled, y, damp=RIDGE_PENALTY**0.5, iter_lim=RIDGE_STEPS) for y in centred.T)
-    return np.column_stack([solution[0] for solution in solve])
+def _ridge(matrix: Any, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Conjugate gradients for every column at once, so that a step reads the matrix only twice."""
+    residual = matrix.T @ (weights * outputs)
+    solution, direction = np.zeros_like(residual), residual.copy()
+    size = np.einsum("wc,wc->c", residual, residual)
+    for _ in range(RIDGE_STEPS):
+        bent = matrix.T @ (weights * (matrix @ direction)) + RIDGE_PENALTY * direction
+        step = size / (np.einsum("wc,wc->c", direction, bent) + 1e-20)
+        solution += step * direction
+        residual -= step * bent
+        before, size = size, np.einsum("wc,wc->c", residual, residual)
+        direction = residual + size / (before + 1e-20) * direction
+    return solution

@@ -9,11 +9,13 @@ import numpy as np
 
 from holdwater.features.inputs import Inputs
 from holdwater.scoring.objective import Objective
+from holdwater.splitting.forward import cut_points
 from holdwater.splitting.rule import Rule
 from holdwater.splitting.values import Fold
 
 T = TypeVar("T")
 INNER_FOLDS = 5
+BLOCKS, TURNS = 7, 6
 FEWEST_ROWS_TO_HOLD_OUT = 30
 
 
@@ -45,6 +47,10 @@ class Training:
     seed: int = 0
     # Rows that a level needs for its own dummy, unless a learner says otherwise.
     min_count: int | None = None
+    # Whether fits stop on stretches from all over the history, in place of its end.
+    interleaved: bool = False
+    # The rows that these were made from by `reweighed`, whose choice of columns they share.
+    source: "Training | None" = None
     # Shares a fold's encodings between candidates.
     once: Memo = field(default_factory=Memo, init=False)
 
@@ -59,7 +65,19 @@ class Training:
             target=self.target[rows],
             weight=weight,
             rule=self.rule.take(rows),
+            source=None,
         )
+
+    def reweighed(self, y: np.ndarray, factor: np.ndarray | None = None) -> "Training":
+        """The same rows with another working-scale target, and weights times `factor`."""
+        weight = self.uneven if factor is None else self.importance * factor
+        loss = {"log": "squared", "relative": "absolute"}.get(self.objective.loss)
+        objective = replace(self.objective, loss=loss or self.objective.loss)
+        return replace(self, target=y, weight=weight, objective=objective, source=self.origin)
+
+    @property
+    def origin(self) -> "Training":
+        return self if self.source is None else self.source
 
     def content(self) -> list[Any]:
         """Everything that a fit depends on, for a fingerprint."""
@@ -76,6 +94,20 @@ class Training:
     def outputs(self) -> np.ndarray:
         """The target shaped like predictions: a column, or one indicator per class."""
         return self.once("outputs", lambda: self.objective.outputs(self.y))
+
+    @property
+    def multiplies(self) -> bool:
+        """Whether the target is an amount that ranges so widely that its causes likely multiply."""
+        y = self.y
+        plain = not self.objective.is_classification and not self.objective.definition.log_target
+        return plain and bool(y.min() >= 0 and y.std() > 0.15 * y.mean())
+
+    @property
+    def additive(self) -> np.ndarray:
+        """One number per row on which effects add up; of many classes, it marks the commonest."""
+        if self.multiplies:
+            return self.once("additive", lambda: np.log(self.y + 0.1 * self.y.mean()))
+        return self.outputs[:, self.outputs.sum(axis=0).argmax()].astype(float)
 
     @property
     def best_constant(self) -> np.ndarray:
@@ -102,6 +134,8 @@ class Training:
         """The inner split for early stopping and tuning, under the same rule as every other."""
         if len(self) < FEWEST_ROWS_TO_HOLD_OUT:
             return None
+        if self.interleaved and self.block_folds:
+            return self.block_folds[-2 if len(self.block_folds) > 1 else 0]
         fraction = float(np.clip(1_500 / len(self), 0.1, 0.15))
         return self.once("holdout", lambda: self.rule.holdout(fraction, self.seed + 101))
 
@@ -112,3 +146,22 @@ class Training:
         # Stratified folds would let a feature's fold-to-fold wobble depend on the target.
         rule = replace(self.rule, target=None)
         return self.once("folds", lambda: rule.folds(count, self.seed + 202, 1 / (count + 1)))
+
+    def blocks(self, turns: int = 1) -> np.ndarray:
+        """A number for each row's block: `turns` stretches of time, or groups if those matter."""
+        time, count = self.rule.time, BLOCKS * turns
+        if time is None or "group" in self.rule.kind:
+            return self.rule.members % BLOCKS
+        cuts = cut_points(time, np.arange(1, count) / count)
+        return cuts.searchsorted(time, side="right") % BLOCKS
+
+    @property
+    def block_folds(self) -> tuple[Fold, ...]:
+        """Each block against all the others, so that a feature is as well informed in each."""
+
+        def divide() -> tuple[Fold, ...]:
+            blocks = self.blocks(TURNS)
+            held = (blocks == block for block in np.unique(blocks))
+            return tuple(Fold(np.flatnonzero(~h), np.flatnonzero(h)) for h in held if not h.all())
+
+        return self.once("block folds", divide)

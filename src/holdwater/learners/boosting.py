@@ -34,7 +34,7 @@ def schedule(problem: Problem) -> Schedule:
     held = problem.train.holdout
     if held is None:
         return Schedule(ROUNDS_WITHOUT_HOLDOUT, slice(None))
-    return Schedule(MOST_ROUNDS, held.train, held.scored)
+    return Schedule(int(problem.settings.get("most_rounds", MOST_ROUNDS)), held.train, held.scored)
 
 
 def rounds_for(rows: int, found: Mapping[str, float]) -> int:

@@ -77,3 +77,5 @@ class Algorithm:
     shortcut_holds: Callable[[Training, Mapping[str, Any]], bool] = lambda train, settings: True
     # Whether it may give NaN for rows that it cannot predict, as a literal formula does.
     partial: bool = False
+    # Whether, with these settings, what it stores may give away single training rows.
+    keeps_rows: Callable[[Mapping[str, Any]], bool] = lambda settings: False

@@ -1,6 +1,7 @@
 """A user's own scikit-learn estimator or pipeline."""
 
 from dataclasses import dataclass
+from inspect import Parameter, signature
 from typing import Any
 
 import numpy as np
@@ -50,15 +51,34 @@ def _as_given(matrix: Any) -> Any:
     return frame.where(frame.notna(), np.nan)
 
 
-def _weight_argument(estimator: Any) -> str:
-    from sklearn.utils.validation import has_fit_parameter
-
+def _weight_arguments(estimator: Any, weight: np.ndarray) -> dict[str, np.ndarray]:
+    """A meta-estimator takes the weights among its other keywords, and hands them on."""
     if hasattr(estimator, "steps"):
         name, last = estimator.steps[-1]
-        return f"{name}__{_weight_argument(last)}"
-    if not has_fit_parameter(estimator, "sample_weight"):
+        return {f"{name}__{key}": weight for key in _weight_arguments(last, weight)}
+    parameters = signature(estimator.fit).parameters
+    if "sample_weight" in parameters:
+        return {"sample_weight": weight}
+    if all(each.kind is not Parameter.VAR_KEYWORD for each in parameters.values()):
         raise ValueError(f"{type(estimator).__name__} cannot take row weights")
-    return "sample_weight"
+    inner = getattr(estimator, "estimator", None) or getattr(estimator, "regressor", None)
+    return _weight_arguments(inner, weight) if hasattr(inner, "fit") else {"sample_weight": weight}
+
+
+def _settle(estimator: Any, seed: int) -> None:
+    """Seeds every part, and keeps it to one thread, since the folds already fill the cores."""
+    nested = (each for each in estimator.get_params().values() if hasattr(each, "get_params"))
+    for part in (estimator, *nested):
+        if isinstance(part, type):
+            continue
+        own, library = part.get_params(deep=False), type(part).__module__.partition(".")[0]
+        if own.get("random_state", seed) is None:
+            part.set_params(random_state=seed)
+        # The boosters take every core unless told otherwise.
+        if library in ("lightgbm", "xgboost") or own.get("n_jobs") not in (None, 1):
+            part.set_params(n_jobs=1)
+        if library == "catboost":
+            part.set_params(thread_count=1, allow_writing_files=False)
 
 
 def fit(problem: Problem) -> Fit:
@@ -67,15 +87,8 @@ def fit(problem: Problem) -> Fit:
     train, estimator = problem.train, clone(problem.settings["estimator"].value)
     if train.objective.is_classification and is_regressor(estimator):
         raise ValueError("it is a regressor, and the target holds classes")
-    for key, value in estimator.get_params().items():
-        name = key.rpartition("__")[2]
-        if name == "random_state" and value is None:
-            estimator.set_params(**{key: problem.seed})
-        # Folds already fill the cores, and the boosters take them all unless told otherwise.
-        threaded = type(estimator).__module__.startswith(("lightgbm", "xgboost"))
-        if name == "n_jobs" and (threaded or value not in (None, 1)):
-            estimator.set_params(**{key: 1})
-    weights = {} if train.weight is None else {_weight_argument(estimator): train.weight}
+    _settle(estimator, problem.seed)
+    weights = {} if train.weight is None else _weight_arguments(estimator, train.weight)
     # XGBoost refuses a gap in the codes, which a class missing from this fold would leave.
     present = np.unique(train.y) if train.objective.is_classification else np.empty(0, dtype=int)
     y = present.searchsorted(train.y) if train.objective.is_classification else train.y.copy()
@@ -85,4 +98,6 @@ def fit(problem: Problem) -> Fit:
     return Fit(Estimator(Foreign(estimator), train.objective.classes, present))
 
 
-ALGORITHM = Algorithm(fit, Features(precise=True), {"estimator": None})
+ALGORITHM = Algorithm(
+    fit, Features(precise=True), {"estimator": None}, keeps_rows=lambda settings: True
+)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from holdwater.features.anonymity import FEWEST_ROWS
 from holdwater.features.encoding import Features
 from holdwater.features.training import Training
 from holdwater.learners.contract import Algorithm, Fit, OutOfTimeError, Problem
@@ -67,6 +68,8 @@ def grow_forest(problem: Problem, splitter: str = "best") -> Fit:
     kind = DecisionTreeClassifier if objective.is_multiclass else DecisionTreeRegressor
     centre = 0 if objective.is_classification else train.y.mean()
     y = train.y - centre
+    # scikit-learn only notices missing values while it checks its input.
+    has_gaps = bool(np.isnan(matrix).any())
 
     def grow(index: int) -> Tree | None:
         if problem.clock.expired():
@@ -77,7 +80,7 @@ def grow_forest(problem: Problem, splitter: str = "best") -> Fit:
         # A compact, column-major copy, since a split reads one column of many rows.
         rows = np.asfortranarray(matrix.take(bag, axis=0))
         with sklearn.config_context(skip_parameter_validation=index > 0):
-            tree.fit(rows, y[bag], weight[bag] * draws[bag], check_input=False)
+            tree.fit(rows, y[bag], weight[bag] * draws[bag], check_input=has_gaps)
         values = tree.tree_.value[tree.tree_.children_left == LEAF, 0]
         if objective.is_multiclass:
             shares = in_all_classes(values, tree.classes_, objective.classes)
@@ -89,6 +92,10 @@ def grow_forest(problem: Problem, splitter: str = "best") -> Fit:
     if trees[0] is None:
         raise OutOfTimeError
     return Fit(Forest(tuple(trees[: [*trees, None].index(None)])))  # type: ignore[arg-type]
+
+
+def has_small_leaves(settings: Mapping[str, Any]) -> bool:
+    return (settings["min_samples_leaf"] or 1) < FEWEST_ROWS
 
 
 def _out_of_bag(problem: Problem, folds: Sequence[Fold]) -> tuple[Fit, list[np.ndarray]]:
@@ -110,5 +117,10 @@ def _bags_are_folds(train: Training, settings: Mapping[str, Any]) -> bool:
 
 
 ALGORITHM = Algorithm(
-    grow_forest, Features(categories="codes"), DEFAULTS, _out_of_bag, _bags_are_folds
+    grow_forest,
+    Features(categories="codes"),
+    DEFAULTS,
+    _out_of_bag,
+    _bags_are_folds,
+    keeps_rows=has_small_leaves,
 )

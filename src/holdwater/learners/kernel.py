@@ -1,19 +1,21 @@
-"""Ridge regression with a Laplace kernel. The model holds some of the encoded training rows."""
+"""Ridge regression with a Laplace kernel. The model holds encoded rows, or centroids of them."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from holdwater.features.anonymity import FEWEST_ROWS, centroids, clusters
 from holdwater.features.encoding import Features
 from holdwater.learners.contract import Algorithm, Fit, Problem
 from holdwater.learners.tiles import in_tiles
 from holdwater.scoring.links import cross_entropy, to_probabilities, to_scores
 from holdwater.stored import Stored
 
-DEFAULTS = {"alpha": None, "width": 2.0, "max_rows": 4_000}
+DEFAULTS = {"alpha": None, "width": 2.0, "max_rows": 4_000, "centroids": False}
 PENALTIES = np.logspace(-3, 1.5, 10)
 TUNING_ROWS = 500
+CENTROIDS, MOST_CLUSTERINGS = 1_200, 3
 CHUNK_ROWS = 128
 CENTRES_IN_CACHE = 1_000
 
@@ -116,6 +118,12 @@ def _bias(prior: np.ndarray, slope: float, lean: float) -> np.ndarray:
     return (1 - lean) * vote + lean * to_scores(prior[None])[0]
 
 
+def _centroids(rows: np.ndarray, seed: int) -> np.ndarray:
+    """Few rows are clustered several times over, for more centres to stand in for them."""
+    turns = int(np.clip(CENTROIDS * FEWEST_ROWS // len(rows), 1, MOST_CLUSTERINGS))
+    return np.vstack([centroids(rows, clusters(rows, seed + turn)) for turn in range(turns)])
+
+
 def fit(problem: Problem) -> Fit:
     matrix, train, settings = problem.matrix, problem.train, problem.settings
     logistic, prior = train.objective.is_classification, train.best_constant
@@ -131,16 +139,31 @@ def fit(problem: Problem) -> Fit:
     rows = np.arange(len(train)) if held is None else held.train
     rows = np.sort(np.random.default_rng(problem.seed).permutation(rows)[: settings["max_rows"]])
     problem.clock.check()
-    lifted = _lifted(scaled[rows])
-    ridge = found["alpha"] / train.importance[rows]
-    weights = _solve(_similarity(scaled[rows], lifted), ridge, centred[rows]).astype(float)
+    importance, centres = train.importance[rows], matrix[rows]
+    if settings["centroids"]:
+        centres = _centroids(centres, problem.seed)
+    lifted = _lifted(centres / np.float32(reach))
+    similarity = _similarity(scaled[rows], lifted)
+    if settings["centroids"]:
+        weighted = similarity.T * importance.astype(np.float32)
+        gram = (weighted @ similarity).astype(float)
+        gram += found["alpha"] * _similarity(centres / np.float32(reach), lifted)
+        jitter = np.full(len(gram), 1e-6 * gram.diagonal().mean())
+        weights = _solve(gram, jitter, weighted.astype(float) @ centred[rows])
+    else:
+        weights = _solve(similarity, found["alpha"] / importance, centred[rows]).astype(float)
     if not logistic:
-        return Fit(Kernel(matrix[rows], reach, weights * spread, prior, False), found)
+        return Fit(Kernel(centres, reach, weights * spread, prior, False), found)
     if held is not None:
         scored = held.scored[:: -(-len(held.scored) // 2_000)]
         found |= _calibrated(problem, scored, _similarity(scaled[scored], lifted) @ weights)
     bias = _bias(prior, found["slope"], found["lean"])
-    return Fit(Kernel(matrix[rows], reach, weights * found["slope"], bias, True), found)
+    return Fit(Kernel(centres, reach, weights * found["slope"], bias, True), found)
 
 
-ALGORITHM = Algorithm(fit, Features(numbers="soft", categories="dummies+means"), DEFAULTS)
+ALGORITHM = Algorithm(
+    fit,
+    Features(numbers="soft", categories="dummies+means"),
+    DEFAULTS,
+    keeps_rows=lambda settings: not settings["centroids"],
+)

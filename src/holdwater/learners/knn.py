@@ -97,4 +97,5 @@ ALGORITHM = Algorithm(
     {"n_neighbors": 15, "weights": "uniform"},
     _cross_fit,
     lambda train, settings: train.rule.time is None,
+    keeps_rows=lambda settings: True,
 )

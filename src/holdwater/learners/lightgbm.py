@@ -1,12 +1,15 @@
 """LightGBM, optionally starting from a linear model's output."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from holdwater.features.anonymity import FEWEST_ROWS
 from holdwater.features.encoding import Features
+from holdwater.features.lightgbm_library import Booster, Dataset
 from holdwater.features.training import Training
 from holdwater.learners.boosting import MOST_ROUNDS, boost, schedule, standardised
 from holdwater.learners.contract import Algorithm, Fit, Problem
@@ -31,11 +34,12 @@ DEFAULTS = {
     "path_smooth": 0.0,
     "cat_smooth": 10.0,
 }
+UNUSED_LINES = rb"\n(?:feature_\w+|tree_sizes|split_gain|leaf_weight|internal_\w+)=.*"
 
 
 @dataclass(frozen=True, eq=False)
 class LightGBMTrees(Stored):
-    """`text` is LightGBM's own model format."""
+    """`text` holds the trees in LightGBM's own model format."""
 
     text: bytes
     centre: float
@@ -63,7 +67,7 @@ def native_settings(problem: Problem) -> dict[str, Any]:
     if settings["learning_rate"] is None:
         settings["learning_rate"] = 0.05 if rows < 50_000 else 0.15
     if settings["min_child_samples"] is None:
-        settings["min_child_samples"] = int(np.clip(rows // 100, 2, 20))
+        settings["min_child_samples"] = int(np.clip(rows // 100, FEWEST_ROWS, 20))
     # Half of very few columns would leave each tree unable to see an interaction.
     if settings["colsample_bytree"] == DEFAULTS["colsample_bytree"]:
         settings["colsample_bytree"] = float(np.clip(4 / columns, 0.5, 1))
@@ -92,17 +96,12 @@ def suits_log_link(train: Training) -> bool:
     return plain and bool(y.min() >= 0 and y.std() > 0.3 * y.mean())
 
 
-def trees_text(booster: Any, rounds: int) -> bytes:
-    """Without the parameters at the end, which name thread counts and machines."""
-    text = booster.model_to_string(num_iteration=rounds)
-    return (
-        text[: text.index("end of trees")] + "end of trees\n\npandas_categorical:null\n"
-    ).encode()
+def trees_text(text: bytes) -> bytes:
+    """Only what predicts. The rest names machines, and each column's least and greatest value."""
+    return re.sub(UNUSED_LINES, b"", text[: text.index(b"end of trees")])
 
 
 def fit(problem: Problem) -> Fit:
-    import lightgbm
-
     start = problem.start
     matrix, weight, plan = problem.matrix, problem.train.uneven, schedule(problem)
     labels, centre, spread = standardised(problem)
@@ -118,28 +117,19 @@ def fit(problem: Problem) -> Fit:
         labels, centre, spread = y / y.mean(), 0.0, float(y.mean())
         settings |= {"objective": "poisson", "poisson_max_delta_step": 0.1, "metric": "l2"}
 
-    def dataset(rows: np.ndarray | slice, reference: Any = None) -> Any:
-        return lightgbm.Dataset(
-            matrix[rows],
-            labels[rows],
-            weight=None if weight is None else weight[rows],
-            init_score=None if start is None else np.squeeze(start[rows].T).T,
-            categorical_feature=list(range(matrix.shape[1] - problem.coded, matrix.shape[1])),
-            reference=reference,
-            params=settings,
+    def dataset(rows: np.ndarray | slice, bins_of: Dataset | None = None) -> Dataset:
+        weights, scores = (None if each is None else each[rows] for each in (weight, start))
+        return Dataset(
+            matrix[rows], labels[rows], settings, problem.coded, weights, scores, bins_of
         )
 
     data = dataset(plan.rows)
-    booster = lightgbm.Booster(settings, data)
-    if plan.held is not None:
-        booster.add_valid(dataset(plan.held, data), "held")
+    booster = Booster(settings, data, None if plan.held is None else dataset(plan.held, data))
     rate = settings["learning_rate"]
-    rounds = boost(
-        problem, plan, rate, lambda _: booster.update(), lambda: booster.eval_valid()[0][2]
-    )
+    rounds = boost(problem, plan, rate, lambda _: booster.grow(), booster.held_loss)
     logistic = problem.train.objective.is_classification and start is None
     return Fit(
-        LightGBMTrees(trees_text(booster, rounds), centre, spread, logistic, log_link),
+        LightGBMTrees(trees_text(booster.text(rounds)), centre, spread, logistic, log_link),
         plan.found(rounds),
     )
 
@@ -147,5 +137,7 @@ def fit(problem: Problem) -> Fit:
 ALGORITHM = Algorithm(
     fit,
     Features(numbers="raw", categories="codes+means"),
-    DEFAULTS | {"linear_start": False, "log_link": False, "refit_slower": 1.0},
+    DEFAULTS
+    | {"linear_start": False, "log_link": False, "refit_slower": 1.0, "most_rounds": MOST_ROUNDS},
+    keeps_rows=lambda settings: (settings["min_child_samples"] or FEWEST_ROWS) < FEWEST_ROWS,
 )

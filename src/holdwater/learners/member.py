@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from holdwater.features.encoding import Encoder, encode
 from holdwater.features.inputs import Inputs
 from holdwater.features.training import Training
+from holdwater.features.trend import Trend, learn_trend
 from holdwater.learners.contract import Clock, Predictor, Problem
 from holdwater.learners.learner import Learner
 from holdwater.scoring.links import to_probabilities, to_scores
@@ -36,17 +38,22 @@ class Member(Stored):
     # The member whose scores the predictor adds to, and whether those are log odds.
     start: "Member | None" = None
     logistic: bool = False
+    # What was taken out of the target.
+    trend: Trend | None = None
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         return mean_prediction([self], inputs)
 
     def from_encoded(self, matrix: Any, inputs: Inputs) -> np.ndarray:
         output = np.asarray(self.predictor.predict(matrix), dtype=float)
-        if self.start is None:
-            # A formula with no columns gives one answer for all the rows.
-            return np.broadcast_to(output, (len(inputs), output.shape[1]))
-        begun = self.start.predict(inputs)
-        return to_probabilities(to_scores(begun) + output) if self.logistic else begun + output
+        if self.start is not None:
+            begun = self.start.predict(inputs)
+            output = (
+                to_probabilities(to_scores(begun) + output) if self.logistic else begun + output
+            )
+        # A formula with no columns gives one answer for all the rows.
+        output = np.broadcast_to(output, (len(inputs), output.shape[1]))
+        return output if self.trend is None else self.trend.added_to(output, inputs)
 
 
 def mean_prediction(members: Sequence[Member], inputs: Inputs) -> np.ndarray:
@@ -79,7 +86,8 @@ def fit_member(
     return _fit(learner, train, allowed)
 
 
-def _fit(learner: Learner, whole: Training, allowed: Allowance) -> tuple[Member, dict[str, float]]:
+def _fit(learner: Learner, given: Training, allowed: Allowance) -> tuple[Member, dict[str, float]]:
+    trend, whole = _for_later_rows(learner, given)
     train = whole
     if len(train) > (most := learner.parameters.get("sample") or len(train)):
         train = whole.once(
@@ -87,14 +95,35 @@ def _fit(learner: Learner, whole: Training, allowed: Allowance) -> tuple[Member,
         )
     encoder, problem = _problem(learner, train, allowed)
     if learner != BASELINE and not learner.implementation.partial and _nothing_to_learn(problem):
-        return _fit(BASELINE, train, allowed)
+        return _fit(BASELINE, given, allowed)
     start, logistic = None, train.objective.is_classification
     if learner.parameters.get("linear_start"):
         start = fit_member(BENT_LINEAR, whole, allowed)[0]
         begun = start.predict(train.inputs)
         problem = replace(problem, start=train.objective.link(begun))
     fit = learner.implementation.fit(problem)
-    return Member(encoder, fit.predictor, start, logistic), fit.found
+    return Member(encoder, fit.predictor, start, logistic, trend), fit.found
+
+
+def _for_later_rows(learner: Learner, train: Training) -> tuple[Trend | None, Training]:
+    """Dated rows without their trend, and with more weight on the recent ones, if asked."""
+    trend, time, half_life = None, train.rule.time, learner.parameters.get("half_life")
+    if time is None or learner.implementation.partial:
+        return None, train
+    if learner.parameters.get("trend"):
+        # A learner without a clock cannot follow the level itself, so its trend may bend.
+        bends = not learner.features.clock
+        if (trend := learn_trend(train, bends)) is not None:
+            train = train.once(("detrended", bends), partial(trend.removed, train))
+    if learner.features.seasonal:
+        # On the last rows alone, a shift in level would stop a fit before it had learned much.
+        train = train.once(
+            "interleaved", partial(replace, train, interleaved=True, source=train.origin)
+        )
+    if half_life:
+        later = 1 - np.sort(time).searchsorted(time, side="right") / len(time)
+        train = train.reweighed(train.y, 0.5 ** (later / half_life))
+    return trend, train
 
 
 def has_shortcut(learner: Learner, train: Training, folds: Sequence[Fold]) -> bool:

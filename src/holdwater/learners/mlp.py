@@ -19,8 +19,8 @@ DEFAULTS = {
     "learning_rate": 0.003,
     "weight_decay": 0.05,
     "batch_size": None,
+    "most_steps": 3_500,
 }
-MOST_STEPS = 3_500
 EPOCHS_OF_PATIENCE = 6
 TILES_IN_CACHE = 6
 
@@ -121,7 +121,9 @@ def fit(problem: Problem) -> Fit:
         return objective.total_loss(scores, outputs[scored], weight[scored])
 
     best_loss, best_epoch, best = np.inf, 1, trainer.snapshot()
-    for epoch in range(1, round(epochs or (max(MOST_STEPS // batches, 3) if held else 100)) + 1):
+    for epoch in range(
+        1, round(epochs or (max(settings["most_steps"] // batches, 3) if held else 100)) + 1
+    ):
         for batch in np.array_split(random.permutation(rows), batches):
             trainer.step(matrix[batch], loss_gradient, settings["learning_rate"])
         now = -epoch if held is None else loss(held.scored)

@@ -1,4 +1,4 @@
-"""XGBoost."""
+"""XGBoost, from the `xgboost` extra. It is used only when asked for by name."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from holdwater.errors import import_extra
+from holdwater.features.anonymity import FEWEST_ROWS
 from holdwater.features.encoding import Features
 from holdwater.learners.boosting import boost, schedule, standardised
 from holdwater.learners.contract import Algorithm, Fit, Problem
 from holdwater.stored import Stored
 
+xgboost = import_extra("xgboost", "xgboost")
 DEFAULTS = {
     "n_estimators": None,
     "learning_rate": 0.1,
@@ -38,8 +41,6 @@ class XGBoostTrees(Stored):
 
     @cached_property
     def booster(self) -> Any:
-        import xgboost
-
         return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.raw))
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
@@ -53,8 +54,6 @@ def _without_zeros(matrix: np.ndarray, sparse: np.ndarray) -> np.ndarray:
 
 
 def fit(problem: Problem) -> Fit:
-    import xgboost
-
     objective, weight, plan = problem.train.objective, problem.train.uneven, schedule(problem)
     sparse = ((problem.matrix == 0) | (problem.matrix == 1)).all(axis=0)
     matrix = _without_zeros(problem.matrix, sparse)
@@ -83,4 +82,9 @@ def fit(problem: Problem) -> Fit:
     return Fit(XGBoostTrees(raw, centre, spread, sparse), plan.found(rounds))
 
 
-ALGORITHM = Algorithm(fit, Features(numbers="raw", categories="dummies"), DEFAULTS)
+ALGORITHM = Algorithm(
+    fit,
+    Features(numbers="raw", categories="dummies"),
+    DEFAULTS,
+    keeps_rows=lambda settings: settings["min_child_weight"] < FEWEST_ROWS,
+)

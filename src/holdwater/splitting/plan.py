@@ -12,6 +12,8 @@ from holdwater.splitting.values import NO_ROWS, Fold, Split, Trial
 NESTED_BELOW_ROWS = 2_000
 NESTED_BELOW_GROUPS = 50
 OUTER_FOLDS = 5
+# Each is then about as long as the test period, so candidates are judged as far ahead.
+FORWARD_FOLDS = 2
 FIVE_FOLDS_UP_TO_ROWS = 5_000
 # Above this, one validation set ranks candidates as well as folds do.
 FOLDS_UP_TO_ROWS = 100_000
@@ -79,7 +81,7 @@ def _too_small(rule: Rule, request: Request) -> bool:
 def _trial(rule: Rule, outer: Fold, request: Request, usual: int = 5) -> Trial:
     rows, valid = outer.train, request.valid
     # Each upper layer loses the earliest forward fold, which has nothing before it to learn from.
-    count = usual - 2 + request.layers
+    count = FORWARD_FOLDS - 1 + request.layers
     if rule.time is None:
         count = usual if len(rows) <= FIVE_FOLDS_UP_TO_ROWS else min(usual, 4)
     if valid is None and request.folds is None and len(rows) > FOLDS_UP_TO_ROWS:

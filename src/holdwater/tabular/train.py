@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from holdwater.checks.split.shared_rows import SeenRows, row_hashes
+from holdwater.checks.split.shared_rows import SeenRows
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.build import StackSpec, ValidatedStack
 from holdwater.ensemble.conformal import learn_conformal
 from holdwater.ensemble.refitting import refitted, with_narrower_intervals
 from holdwater.ensemble.search import build
 from holdwater.ensemble.stack import Stack
+from holdwater.errors import listed
+from holdwater.features import lightgbm_library
 from holdwater.runs import Call
 from holdwater.tabular.diagnostics import diagnose
 from holdwater.tabular.fitted import Fitted, TrainedModel, kept_options, out_of_fold_table
@@ -25,6 +27,8 @@ def train(
     data: Any, call: Call, runner: Runner, weights: dict[str, float] | None, audited: bool
 ) -> TrainedModel:
     """With `weights`, the blend is fixed."""
+    # Without OpenMP this stops the run, which must not go on with checks that cannot run.
+    lightgbm_library.library()
     screened, spec = prepare(data, call.options, runner, audited)
     spec = replace(spec, weights=weights)
     tests = _nested_tests(screened, spec, runner)
@@ -84,11 +88,11 @@ def complete(
         stack, late = refitted(validated, stack, data, runner.share(0.95), final=True)
         if not late:
             stack = with_narrower_intervals(validated, stack, summary.winning_entry, len(data))
+    summary = replace(summary, notes=(*summary.notes, *_privacy_notes(stack)))
     summary = call.timed(with_final_remarks(summary, stack, late))
     assert screened.task.target is not None
-    named = {"time": screened.time, "group": screened.group, "weight": call.options.weight}
+    named = {**screened.roles, "weight": call.options.weight}
     roles = {role: screened.task.column(name) for role, name in named.items() if name}
-    hashes = row_hashes(data.inputs, data.target)
     fitted = Fitted(
         schema=screened.task.schema.select([*layout.names, *roles.values()]),
         layout=layout,
@@ -97,11 +101,26 @@ def complete(
         stack=stack,
         summary=summary,
         options=kept_options(call.given),
-        seen=SeenRows.of(hashes, data.rule.members if data.rule.copies else None),
+        seen=SeenRows.learn(data.inputs, data.target),
         profile=screened.profile,
         details=details,
     )
     return TrainedModel(fitted, validated.spec.scorer, out_of_fold_table(screened, validated))
+
+
+def _privacy_notes(stack: Stack) -> list[str]:
+    names = [
+        name
+        for layer in stack.layers
+        for name, candidate in layer.items()
+        if candidate.learner.implementation.keeps_rows(candidate.learner.settings)
+    ]
+    if not names:
+        return []
+    return [
+        f"{listed(names)} may keep single training rows or their targets in the model, so share "
+        "its file only with those who may see the data."
+    ]
 
 
 def _out_of_fold(

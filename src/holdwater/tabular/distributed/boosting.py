@@ -23,6 +23,7 @@ from holdwater.options.holdout_spec import parse_cut
 from holdwater.options.parsing import Options
 from holdwater.runs import Call
 from holdwater.schema.target import check_scorable, read_weights
+from holdwater.tabular.choose_split import role_options
 from holdwater.tabular.describe_split import describe_split
 from holdwater.tabular.distributed.sampling import StreamedSplit, numbered_batches, sample_of
 from holdwater.tabular.evaluate import evaluate
@@ -37,11 +38,11 @@ def fit_partitioned(data: Any, cells: int, call: Call, runner: Runner) -> Traine
     test = StreamedSplit.asked(options)
     first = prepare(sample, replace(options, test=test), local)[0]
     share = cut if isinstance(cut := parse_cut("test", test), float) else 0.0
-    streamed = StreamedSplit(first, tuple(first.kinds), share, options.seed)
+    streamed = StreamedSplit(first, tuple(first.kinds), share, options.seed, positions)
     # From here on the sample holds no test row.
     sample = replace(sample, frame=sample.frame.filter(streamed.masks(sample, positions)[0]))
-    roles = {"time": first.time or False, "group": first.group or options.group}
-    screened, spec = prepare(sample, replace(options, test=0, **roles), local)  # type: ignore[arg-type]
+    roles = role_options(first.roles, first.rule.kind)
+    screened, spec = prepare(sample, replace(options, test=0, **roles), local)
     validated = build(screened.main[1], screened.folds, spec, local)
     fitted = complete(screened, validated, [], call.but(train_on_all=False), local).fitted
 
@@ -136,10 +137,10 @@ class Booster:
         rows = np.flatnonzero(usable & (weight > 0))
         check_scorable(fitted.summary.metric, y[rows], rows, fitted.target.name)
         sampled = self.validated.data
-        weight = weight[rows] / (np.abs(y[rows]) if objective.loss == "relative" else 1)
+        weight = objective.row_weights(y[rows], weight[rows])
         # On the scale that the sample's penalties were chosen for.
         weight *= sampled.importance[0] / (1 if sampled.weight is None else sampled.weight[0])
-        weight *= abs(sampled.target[0]) if objective.loss == "relative" else 1
+        weight *= abs(sampled.target[0]) if objective.definition.relative else 1
         labels = (objective.working(y[rows]) - self.centre) / self.spread
         self.partitions.add(
             self.encoder.transform(fitted.layout.inputs(typed[rows])), labels, weight
@@ -152,6 +153,7 @@ class Booster:
         columns = problem.matrix.shape[1]
         categories = list(range(columns - problem.coded, columns))
         booster = self.partitions.boost(native_settings(problem), rounds, categories)
-        logistic = bool(self.fitted.target.classes)
-        trees = LightGBMTrees(trees_text(booster, rounds), self.centre, self.spread, logistic)
+        logistic = self.fitted.stack.objective.is_classification
+        text = trees_text(booster.model_to_string(num_iteration=rounds).encode())
+        trees = LightGBMTrees(text, self.centre, self.spread, logistic)
         return Member(self.encoder, trees)

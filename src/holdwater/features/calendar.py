@@ -1,0 +1,88 @@
+"""Where a dated row lies in time, with the season apart from the clock."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from holdwater.features.dates import DAY_OF_MONTH, DAY_OF_YEAR, MONTH, YEAR_DAYS
+from holdwater.features.inputs import Inputs
+from holdwater.features.numbers import thinned
+from holdwater.features.training import Training
+from holdwater.stored import Stored
+
+# New rows take the level of this last share of the rows, not that of a freak last day.
+LATEST_SHARE = 0.07
+# With less history, hardly a day of the year comes twice.
+DAYS_TO_REPEAT = 400
+MONTH_DAYS = YEAR_DAYS / 12
+MIDWINTER = 15
+
+
+@dataclass(frozen=True, eq=False)
+class Calendar(Stored):
+    """The clock, stopped at `latest` or left out, and the time of year."""
+
+    column: int
+    latest: float | None
+    # "days" gives the day of the year as a point on a circle, and "months" suits a short history.
+    season: str | None
+    # For "months": the day on which the year is cut open, far from every training row.
+    new_year: float = 0.0
+
+    def transform(self, inputs: Inputs) -> np.ndarray:
+        time, columns = inputs.numbers[:, self.column], [np.empty((len(inputs), 0))]
+        if self.latest is not None:
+            columns.append(np.fmin(time, self.latest))
+        if self.season == "days":
+            columns += [np.sin(_angle(time)), np.cos(_angle(time))]
+        if self.season == "months":
+            # A month never seen then resembles its neighbour, or its mirror image about midwinter.
+            months = np.round((time - MIDWINTER) / MONTH_DAYS)
+            columns.append(np.abs((months + 6) % 12 - 6))
+            columns.append((time - self.new_year) % YEAR_DAYS // MONTH_DAYS)
+        return np.column_stack(columns)
+
+
+def _angle(days: np.ndarray) -> np.ndarray:
+    return 2 * np.pi * days / YEAR_DAYS
+
+
+def training_times(train: Training) -> np.ndarray:
+    """The clock, with a row that has no time counted among the oldest."""
+    time = train.inputs.numbers[:, train.inputs.clock[0]]
+    return np.nan_to_num(time, nan=np.nan_to_num(np.fmin.reduce(time)))
+
+
+def under_a_year(train: Training, days: float = DAYS_TO_REPEAT) -> bool:
+    return train.inputs.has_calendar and np.ptp(training_times(train)) < days
+
+
+def learn_calendar(train: Training, clock: bool, smooth: bool) -> Calendar:
+    """A `smooth` learner cannot single out a day, so it always gets the exact time of year."""
+    time, season = training_times(train), None
+    latest = float(np.quantile(time, 1 - LATEST_SHARE)) if clock else None
+    if train.inputs.has_calendar:
+        season = "months" if under_a_year(train) and not smooth else "days"
+    return Calendar(
+        train.inputs.clock[0], latest, season, (time.min() + time.max() + YEAR_DAYS) / 2
+    )
+
+
+def replaced_columns(train: Training, clock: bool) -> list[int]:
+    """The numbers that a Calendar stands in for, and without a `clock` those that restate it."""
+    first = train.inputs.clock[0]
+    days = (
+        [first + part for part in (DAY_OF_YEAR, MONTH, DAY_OF_MONTH)] if under_a_year(train) else []
+    )
+    return [first, *days, *([] if clock else restating_clock(train))]
+
+
+def restating_clock(train: Training) -> list[int]:
+    """The numbers that only rise or only fall with time, such as a year or a running total."""
+
+    def find() -> list[int]:
+        order = thinned(np.argsort(training_times(train), kind="stable"))
+        steps = np.diff(train.inputs.numbers[order], axis=0)
+        return np.flatnonzero((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)).tolist()
+
+    return train.once("restating the clock", find)

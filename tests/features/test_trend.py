@@ -1,0 +1,86 @@
+"""Predicting later rows: the trend, the season and each entity's own level."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import holdwater as hw
+from holdwater.features.calendar import restating_clock
+from holdwater.features.entities import entity_keys
+from holdwater.features.inputs import learn_layout
+from holdwater.features.training import Training
+from holdwater.features.trend import learn_trend
+from holdwater.scoring.objective import Objective
+from holdwater.splitting.rule import Rule
+
+
+def sales(days, level, rows=2_400):
+    """`level` is a function of the day's number. The noise has a deviation of 1."""
+    random = np.random.default_rng(0)
+    day, x = np.sort(random.integers(days, size=rows)), random.normal(size=rows)
+    when = [date(2020, 1, 1) + timedelta(days=int(each)) for each in day]
+    return pl.DataFrame({"day": when, "x": x, "y": level(day) + 2 * x + random.normal(size=rows)})
+
+
+def training(frame):
+    kinds = {name: "date" if name == "day" else "number" for name in frame.columns if name != "y"}
+    rule = Rule(frame.height, time=frame["day"].to_physical().to_numpy().astype(float))
+    inputs = learn_layout(frame, kinds, "day").inputs(frame)
+    return Training(inputs, frame["y"].to_numpy(), None, rule, Objective())
+
+
+@pytest.mark.parametrize("metric", ["rmse", "mape", "rmsle"])
+def test_a_steady_trend_is_carried_into_later_rows_and_into_the_file(metric, tmp_path):
+    frame = sales(1_500, lambda day: 200 + day / 30)
+    model = hw.fit(frame[:1_900], "y", time="day", metric=metric, test=0, out=tmp_path / "m.hw")
+    predicted = model.predict(frame[1_900:])
+    # The last level, carried on flat, would be 5 too low on average.
+    assert np.abs(predicted - frame["y"][1_900:].to_numpy()).mean() < 1.6
+    assert np.array_equal(hw.load(tmp_path / "m.hw").predict(frame[1_900:]), predicted)
+
+
+def test_a_season_that_began_before_the_new_year_goes_on_after_it():
+    frame = sales(440, lambda day: 8 * np.cos(2 * np.pi * (day - 40) / 365))
+    past, later = frame[:1_800], frame[1_800:]
+    model = hw.fit(past, "y", time="day", test=0)
+    assert np.sqrt(np.mean((model.predict(later) - later["y"].to_numpy()) ** 2)) < 3
+
+
+def test_the_slope_is_found_beside_a_season_and_a_changing_mix():
+    frame = sales(1_460, lambda day: day / 100 + 5 * np.sin(2 * np.pi * day / 365.25))
+    shift = np.linspace(0, 4, frame.height)
+    frame = frame.with_columns(pl.col("x") + shift, pl.col("y") + 2 * shift)
+    assert learn_trend(training(frame), bends=False).slope == pytest.approx(0.01, rel=0.15)
+
+
+def test_most_of_a_season_is_no_trend():
+    frame = sales(300, lambda day: 10 * np.cos(2 * np.pi * day / 365))
+    assert abs(learn_trend(training(frame), bends=True).slope) * 300 < 1
+
+
+def test_a_falling_amount_stops_at_zero():
+    frame = sales(600, lambda day: 20 - day / 30).with_columns(pl.col("y").clip(0))
+    learner = hw.Learner("linear", trend=True)
+    model = hw.fit(frame, "y", time="day", layers=[[learner]], test=0)
+    assert model.predict({"day": [date(2025, 1, 1)], "x": [-3.0]})[0] >= 0
+
+
+def test_columns_that_restate_the_clock_are_found():
+    frame = sales(900, np.zeros_like).with_columns(year=pl.col("day").dt.year().cast(float))
+    assert {0, 1} & set(restating_clock(training(frame))) == {1}
+
+
+def test_an_entity_is_found_among_number_codes():
+    shop, item, idle = np.random.default_rng(1).integers(12, size=(3, 2_400))
+    usual = np.random.default_rng(2).normal(0, 3, (12, 12))[shop, item]
+    frame = sales(900, lambda _: usual).with_columns(shop=shop, item=item, idle=idle)
+    assert ((), (1, 2)) in entity_keys(training(frame))
+
+
+def test_recent_rows_can_count_for_more():
+    frame = sales(900, lambda day: 10.0 * (day > 600))
+    learner = hw.Learner("linear", half_life=0.1, alpha=1e9)
+    model = hw.fit(frame, "y", time="day", layers=[{"recent": learner}], test=0)
+    assert model.predict(frame[:1])[0] == pytest.approx(10 * (1 - 0.5 ** (10 / 3)), abs=0.3)
