@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-FEWEST_ROWS = 5
+from holdwater.features.anonymity import FEWEST_ROWS, centroids, clusters, shared_quantiles
+
 RARE_LEVEL = "(rare)"
 
 
@@ -12,12 +13,8 @@ def shared_numbers(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     known = np.sort(values[~np.isnan(values)])
     if len(known) < FEWEST_ROWS:
         return np.full(len(chosen), np.nan)
-    first, after = (np.searchsorted(known, chosen, side) for side in ("left", "right"))
-    # An even count, since the mean of an odd number of evenly spaced values is the middle one.
-    count = min(FEWEST_ROWS + 1, len(known))
-    start = np.clip(first - count // 2, 0, len(known) - count)
-    means = known[start[:, None] + np.arange(count)].mean(axis=1)
-    return np.where(np.isnan(chosen) | (after - first >= FEWEST_ROWS), chosen, means)
+    shares = np.minimum((known.searchsorted(chosen) + 0.5) / (len(known) - 1), 1)
+    return np.where(np.isnan(chosen), np.nan, shared_quantiles(known[:, None], shares)[:, 0])
 
 
 def shared_levels(column: pl.Series, chosen: pl.Series) -> tuple[str | None, ...]:
@@ -30,11 +27,8 @@ def shared_levels(column: pl.Series, chosen: pl.Series) -> tuple[str | None, ...
 
 def microaggregated(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The means of small groups of points that lie together, which keep a scatter's shape."""
-    groups = len(x) // FEWEST_ROWS
-    if not groups:
+    if len(x) < FEWEST_ROWS:
         return x[:0], y[:0]
-    members = np.arange(len(x)) * groups // len(x)
-    strips = np.empty(len(x), dtype=int)
-    strips[np.argsort(x)] = members // int(np.sqrt(groups))
-    order, sizes = np.lexsort((y, strips)), np.bincount(members)
-    return np.bincount(members, x[order]) / sizes, np.bincount(members, y[order]) / sizes
+    points = np.column_stack([x, y])
+    means = centroids(points, clusters(points))
+    return means[:, 0], means[:, 1]

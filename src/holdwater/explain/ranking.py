@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from holdwater.explain.anonymity import FEWEST_ROWS
+from holdwater.features.anonymity import FEWEST_ROWS
 from holdwater.stored import Stored
 
 SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0)
