@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from holdwater.results.forecast import Forecast as Forecast
     from holdwater.results.forecast import ForecastModel as ForecastModel
     from holdwater.results.model import Model as Model
+    from holdwater.results.monitoring import Monitoring as Monitoring
     from holdwater.scoring.metrics import Metric as Metric
     from holdwater.summary import Score as Score
 
@@ -39,6 +40,7 @@ _HOMES = {
     "windows": "api.forecast",
     "Model": "results.model",
     "Evaluation": "results.evaluation",
+    "Monitoring": "results.monitoring",
     "Comparison": "results.comparison",
     "Forecast": "results.forecast",
     "ForecastModel": "results.forecast",

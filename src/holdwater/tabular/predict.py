@@ -1,8 +1,8 @@
 """From new rows, a batch at a time, to predictions."""
 
 from collections import Counter
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,6 @@ from holdwater.messages import tell
 from holdwater.options.parsing import names, read_options, share
 from holdwater.options.reference import USUAL_LEVEL
 from holdwater.schema.batches import with_evidence
-from holdwater.schema.cells import FEW_ROWS
-from holdwater.schema.levels import level_keys
 from holdwater.schema.remarks import Remarks
 from holdwater.tabular.fitted import Fitted
 from holdwater.tabular.holdout import predict_in_parallel
@@ -36,47 +34,64 @@ class Batch:
     predicted: np.ndarray
 
 
+@dataclass(eq=False)
+class Tally:
+    """What there is to say about some predicted rows, added up over their batches."""
+
+    fitted: Fitted
+    rows: int = 0
+    blank: int = 0
+    said: list[str] = field(default_factory=list)
+    remarks: Remarks = field(default_factory=Remarks)
+    empty: Counter[str] = field(default_factory=Counter)
+    unseen: Counter[str] = field(default_factory=Counter)
+
+    def add(self, batch: Batch, remarks: Remarks) -> None:
+        self.rows += len(batch.predicted)
+        self.blank += int(np.isnan(batch.predicted[:, 0]).sum())
+        self.said += batch.table.notes
+        self.remarks += remarks
+        self.empty.update({each.name: n for each in batch.typed if (n := each.null_count())})
+        self.unseen.update(self.fitted.layout.unseen(batch.inputs))
+
+    @property
+    def notes(self) -> list[str]:
+        said = [*self.said, *self.remarks.notes[:MOST_NOTES]]
+        said += self.fitted.remembered.empty_cells_note(self.empty, self.rows)
+        if self.unseen:
+            counts = (f"{name!r} in {counted(n, 'row')}" for name, n in self.unseen.most_common(8))
+            said.append(f"Levels unseen in training: {', '.join(counts)}.")
+        if self.blank:
+            said.append(
+                f"No prediction for {counted(self.blank, 'row')}: a value that the formula needs "
+                "is missing or out of its range, or is a level unseen in training."
+            )
+        return said
+
+
 def predicted_batches(
-    fitted: Fitted, data: Any, read: ReadOptions, candidate: str | None = None
+    fitted: Fitted,
+    data: Any,
+    read: ReadOptions,
+    candidate: str | None = None,
+    say: Callable[[list[str]], None] = tell,
 ) -> Iterator[Batch]:
-    """`data` may also be a generator of tables."""
-    unseen: Counter[str] = Counter()
-    said, remarks, blank = list[str](), Remarks(), 0
+    """`data` may also be a generator of tables. `say` gets the notes after the last batch."""
+    tally = Tally(fitted)
     tables = data if isinstance(data, Generator) else read_batches(data, read)
     for table in with_evidence(tables, fitted.schema):
         typed = fitted.input_schema.apply(table)
-        inputs = fitted.layout.inputs(typed.frame)
-        predicted = _predict(fitted, inputs, candidate)
-        unseen.update(fitted.layout.unseen(inputs))
-        said += table.notes
-        remarks += typed.remarks + _respellings(fitted, typed.frame)
-        blank += int(np.isnan(predicted[:, 0]).sum())
-        yield Batch(table, typed.frame, inputs, predicted)
-    said += remarks.notes[:MOST_NOTES]
-    if unseen:
-        counts = ", ".join(f"{name!r} in {counted(n, 'row')}" for name, n in unseen.most_common(8))
-        said.append(f"Levels unseen in training: {counts}.")
-    if blank:
-        said.append(
-            f"No prediction for {counted(blank, 'row')}: a value that the formula needs is "
-            "missing or out of its range, or is a level unseen in training."
-        )
-    tell(said)
+        batch = predicted_batch(fitted, table, typed.frame, candidate)
+        tally.add(batch, typed.remarks)
+        yield batch
+    say(tally.notes)
 
 
-def _respellings(fitted: Fitted, typed: pl.DataFrame) -> Remarks:
-    """Levels such as 'YORK' that are taken for one of training's, such as 'York'."""
-    said = []
-    for name, levels in fitted.layout.categories.items():
-        cells = typed[name] if typed.height <= FEW_ROWS else typed[name].unique()
-        if other := [cell for cell in cells.to_list() if cell not in levels.known]:
-            keys = level_keys(pl.Series(other), fitted.schema[name].case_sensitive)
-            if any(key in levels.by_key for key in keys):
-                said.append(
-                    f"Some levels of {name!r} differ from those of training only in case, "
-                    "spacing or the like, and are read as the same."
-                )
-    return Remarks(tuple(said))
+def predicted_batch(
+    fitted: Fitted, table: Table, typed: pl.DataFrame, candidate: str | None = None
+) -> Batch:
+    inputs = fitted.layout.inputs(typed)
+    return Batch(table, typed, inputs, _predict(fitted, inputs, candidate))
 
 
 def _predict(fitted: Fitted, inputs: Inputs, candidate: str | None) -> np.ndarray:
@@ -117,10 +132,10 @@ def prediction_frames(
 ) -> Iterator[pl.DataFrame]:
     level = share("level", given["level"]) if "level" in given else None
     for batch in predicted_batches(fitted, data, read_options(given), given.get("candidate")):
-        yield _prediction_frame(fitted, batch, names(given.get("keep")), given.get("name"), level)
+        yield prediction_frame(fitted, batch, names(given.get("keep")), given.get("name"), level)
 
 
-def _prediction_frame(
+def prediction_frame(
     fitted: Fitted, batch: Batch, keep: Sequence[str], name: str | None, level: float | None
 ) -> pl.DataFrame:
     """The kept columns as written, the prediction, then probabilities or bounds."""

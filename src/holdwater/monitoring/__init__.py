@@ -1,0 +1,1 @@
+"""Watching a model without labels: what its file remembers, and how new rows compare."""

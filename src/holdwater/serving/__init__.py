@@ -1,0 +1,1 @@
+"""A model behind HTTP, and in the form that MLflow loads."""
