@@ -45,6 +45,18 @@ class Gain(Stored):
 
 
 @dataclass(frozen=True)
+class Pricing(Stored):
+    """What the mistakes of a threshold cost per row, against the best answer for all rows."""
+
+    false_positive: float
+    false_negative: float
+    threshold: float
+    cost: Score
+    # Its `rival` is that answer, in words.
+    saving: Gain
+
+
+@dataclass(frozen=True)
 class Entry(Stored):
     """One line of the leaderboard. `low` and `high` bound the validation score."""
 
@@ -160,8 +172,10 @@ class EvaluationSummary(Summary):
     baseline_score: Score
     # The model's own test score, from when it was fitted.
     promised: Score | None
-    # With `by`: a row per value, with its rows, score, low and high.
+    # With `by`: a row per segment, with its rows, score and rates, and each measure's largest gap.
     segments: "pl.DataFrame | None"
+    gaps: "pl.DataFrame | None" = None
+    pricing: Pricing | None = None
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from holdwater.ensemble.stack import BASELINE_NAME, BLEND, FittedCandidate, Stac
 from holdwater.errors import HoldwaterError
 from holdwater.features.training import Training
 from holdwater.learners.member import BASELINE
-from holdwater.scoring.decision import Decision, tune_decision
+from holdwater.scoring.decision import Decision, Prices, cheapest_decision, tune_decision
 from holdwater.scoring.metrics import Scorer
 from holdwater.splitting.values import Fold
 
@@ -31,6 +31,7 @@ class StackSpec:
     # The candidates that run with no time limit, when a search has gone past them.
     usual: tuple[str, ...] = ()
     dated: bool = False
+    prices: Prices | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +138,8 @@ def _decided(
         units = len(np.unique(data.rule.members[rows]))
         stack = replace(stack, calibration=calibrate(blend, data.outputs[rows], weight, units))
     if spec.threshold is not None:
-        return replace(stack, decision=Decision(spec.threshold))
-    tuned = tune_decision(spec.scorer, data.target[rows], stack.finished(blend), weight)
-    return replace(stack, decision=tuned)
+        return replace(stack, decision=Decision(spec.threshold, prices=spec.prices))
+    judged = data.target[rows], stack.finished(blend), weight
+    if spec.prices:
+        return replace(stack, decision=cheapest_decision(spec.prices, *judged))
+    return replace(stack, decision=tune_decision(spec.scorer, *judged))

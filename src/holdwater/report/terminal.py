@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from holdwater.errors import counted
 from holdwater.findings import Finding, verdict_of
 from holdwater.report.text import aligned, figure, wrapped
-from holdwater.summary import AuditSummary, EvaluationSummary, FitSummary, Gain, Score, SplitSummary
+from holdwater.summary import AuditSummary, FitSummary, Gain, Score, SplitSummary
 
 TASKS = {
     "regression": "Regression on",
@@ -81,7 +81,7 @@ def _opening(summary: FitSummary | AuditSummary) -> str:
     return f"{summary.source}: {size}. {TASKS[summary.task]} {summary.target}"
 
 
-def _baseline_text(baseline: Score, score: Score) -> str:
+def baseline_text(baseline: Score, score: Score) -> str:
     value = figure(baseline.value, score.value) or "undefined"
     return f"  The baseline scores {value}, with one answer for every row."
 
@@ -97,7 +97,7 @@ def summary_text(summary: FitSummary) -> str:
     else:
         lines.append(wrapped(f"{metric} on unseen rows: {score_text(score)}."))
         if summary.baseline_score:
-            lines.append(_baseline_text(summary.baseline_score, score))
+            lines.append(baseline_text(summary.baseline_score, score))
     if summary.random_claim is not None:
         lines.append(f"  A random split would have claimed about {figure(summary.random_claim)}.")
     lines += trials_text(summary.split)
@@ -128,27 +128,6 @@ def audit_text(summary: AuditSummary) -> str:
     lines += [*trials_text(summary.split), verdict]
     lines += findings_text(summary.findings)
     return "\n".join([*lines, wrapped(f"Checked: {', '.join(summary.checked)}.")])
-
-
-def evaluation_text(summary: EvaluationSummary) -> str:
-    score, promised, segments = summary.test_score, summary.promised, summary.segments
-    metric = metric_name(score.metric)
-    scored = f"{metric} on {counted(score.rows, 'row')}: {score_text(score)}."
-    lines = [wrapped(scored), _baseline_text(summary.baseline_score, score)]
-    if promised is not None and promised.metric == score.metric:
-        lines.append(wrapped(f"Its test score was {score_text(promised)}.", "  "))
-    lines += [verdict_text(summary.findings), *findings_text(summary.findings)]
-    if segments is not None:
-        rows = [
-            [
-                "(empty)" if name is None else str(name),
-                f"{count:,}",
-                *(figure(x, score.value) for x in rest),
-            ]
-            for name, count, *rest in segments.iter_rows()
-        ]
-        lines += ["", aligned([segments.columns[0], "rows", metric, "low", "high"], rows)]
-    return "\n".join(lines)
 
 
 def split_text(split: SplitSummary) -> str:

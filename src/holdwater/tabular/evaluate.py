@@ -1,6 +1,5 @@
 """`evaluate`: a saved model's score on new labelled rows."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,17 +21,23 @@ from holdwater.errors import HoldwaterError, counted
 from holdwater.features.inputs import Inputs
 from holdwater.findings import worst_first
 from holdwater.io.column_names import find_column, match_columns
+from holdwater.io.table import listed_columns
+from holdwater.options.parsing import names
 from holdwater.runs import Call
-from holdwater.schema.levels import level_key, level_keys
+from holdwater.schema.levels import level_keys
 from holdwater.schema.target import check_scorable, read_weights
+from holdwater.scoring.decision import Prices
 from holdwater.scoring.intervals import Evaluator
 from holdwater.scoring.metrics import Scorer
 from holdwater.splitting.rule import Rule
-from holdwater.summary import EvaluationSummary
+from holdwater.summary import EvaluationSummary, Pricing
 from holdwater.tabular.choose_split import DATE_PARTS
 from holdwater.tabular.fitted import Fitted
 from holdwater.tabular.holdout import score_against_baseline
 from holdwater.tabular.predict import Batch, predicted_batches
+from holdwater.tabular.pricing import pricing_of
+from holdwater.tabular.segment_scores import Measure, rates, score_segments
+from holdwater.tabular.segments import segments_of
 
 MOST_SEGMENTS = 1_000
 
@@ -47,10 +52,11 @@ class Scored:
 
 
 def evaluate(fitted: Fitted, scorer: Scorer, data: Any, call: Call) -> EvaluationSummary:
-    parts, rows, bounds, by = [], 0, 0, call.given.get("by")
+    parts, rows, bounds, by = [], 0, 0, names(call.given.get("by"))
+    cells: list[pl.DataFrame] = []
     counts = {name: np.zeros_like(each) for name, each in fitted.profile.counts.items()}
     for batch in predicted_batches(fitted, data, call.options.read):
-        part, usable = essentials(fitted, batch, by)
+        part, usable = essentials(fitted, batch)
         truth = part["truth"].to_numpy()
         check_scorable(
             scorer.name, truth[usable], rows + np.flatnonzero(usable), fitted.target.name
@@ -61,6 +67,9 @@ def evaluate(fitted: Fitted, scorer: Scorer, data: Any, call: Call) -> Evaluatio
         parts.append(part.filter(usable))
         rows += len(usable)
         written = batch.table.frame
+        if by:
+            chosen = dict.fromkeys(listed_columns(by, batch.table))
+            cells.append(written.select(list(chosen)).filter(usable))
         bounds += count_bounds(
             written[find_column(fitted.target.name, written.columns, batch.table.name)]
         )
@@ -73,7 +82,7 @@ def evaluate(fitted: Fitted, scorer: Scorer, data: Any, call: Call) -> Evaluatio
     scored, predicted = scored_of(table), table["predicted"].to_numpy()
     shown = fitted.stack.decision.shown_to(scorer, predicted)
     evaluator = Evaluator(scorer, scored.target, scored.weight, scored.rule.units())
-    baseline = np.broadcast_to(_baseline(fitted), predicted.shape)
+    baseline = np.broadcast_to(baseline_of(fitted), predicted.shape)
     scores = score_against_baseline(evaluator, predicted, shown, baseline)
     holdout = HoldoutStage(
         units=evaluator.units,
@@ -85,10 +94,9 @@ def evaluate(fitted: Fitted, scorer: Scorer, data: Any, call: Call) -> Evaluatio
         seen=_overlap(table["seen"].to_numpy(), fitted, scored, shown, scores),
     )
     checks = run_checks(replace(scores, promised=fitted.summary.test_score)) + run_checks(holdout)
-    segments = None
-    if by is not None:
-        case_sensitive = by in fitted.schema and fitted.schema[by].case_sensitive
-        segments = _segments(table["by"].alias(by), scored, scorer, shown, case_sensitive)
+    segments, gaps = None, None
+    if by:
+        segments, gaps = _segments(fitted, pl.concat(cells), scored, scorer, predicted)
     return EvaluationSummary(
         source=batch.table.name,
         rows=table.height,
@@ -97,6 +105,8 @@ def evaluate(fitted: Fitted, scorer: Scorer, data: Any, call: Call) -> Evaluatio
         baseline_score=scores.baseline,
         promised=fitted.summary.test_score,
         segments=segments,
+        gaps=gaps,
+        pricing=_pricing(fitted, call.options.cost, evaluator, predicted),
         findings=worst_first(checks.findings),
         checked=checks.codes,
         notes=(unusable,) * (table.height < rows),
@@ -116,11 +126,11 @@ def _overlap(
     return replace(overlap, flattery=worse / max(scores.size_of(scores.score), 1e-300))
 
 
-def _baseline(fitted: Fitted) -> np.ndarray:
+def baseline_of(fitted: Fitted) -> np.ndarray:
     return fitted.stack.predict(Inputs.of(np.empty((1, 0))), BASELINE_NAME)
 
 
-def essentials(fitted: Fitted, batch: Batch, by: str | None) -> tuple[pl.DataFrame, np.ndarray]:
+def essentials(fitted: Fitted, batch: Batch) -> tuple[pl.DataFrame, np.ndarray]:
     table = batch.table
     if not match_columns([fitted.target.name], table.frame.columns, table.name):
         raise HoldwaterError(
@@ -143,9 +153,6 @@ def essentials(fitted: Fitted, batch: Batch, by: str | None) -> tuple[pl.DataFra
         columns["group"] = level_keys(
             columns["group"], fitted.schema[fitted.roles["group"]].case_sensitive
         ).hash()
-    if by is not None:
-        cells = table.frame[find_column(by, table.frame.columns, table.name)]
-        columns["by"] = cells.str.strip_chars() if cells.dtype == pl.String else cells
     return pl.DataFrame(columns), usable
 
 
@@ -159,25 +166,22 @@ def scored_of(table: pl.DataFrame) -> Scored:
     return Scored(table["truth"].to_numpy(), weight, Rule(table.height, time=time, group=group))
 
 
+def _pricing(
+    fitted: Fitted, prices: Prices | None, evaluator: Evaluator, predicted: np.ndarray
+) -> Pricing | None:
+    decision = fitted.stack.decision
+    if (prices := prices or decision.prices) is None:
+        return None
+    if not fitted.stack.objective.is_binary:
+        raise HoldwaterError("cost applies to a target with two classes.")
+    return pricing_of(prices, decision.threshold, evaluator, decision.labels(predicted))
+
+
 def _segments(
-    by: pl.Series, scored: Scored, scorer: Scorer, shown: np.ndarray, case_sensitive: bool
-) -> pl.DataFrame:
-    key = pl.col("value")
-    if by.dtype == pl.String:
-        key = level_key(key, case_sensitive)
-    groups = (
-        pl.DataFrame({"value": by})
-        .with_row_index("rows")
-        .group_by(key.alias("key"))
-        .agg(pl.col("value").first(), "rows")
-        .sort("value", nulls_last=True)
-    )
-    if groups.height > MOST_SEGMENTS:
-        raise HoldwaterError(
-            f"{by.name!r} has {groups.height:,} values; by takes at most {MOST_SEGMENTS:,}."
-        )
-    members: Iterable[np.ndarray] = (each.to_numpy() for each in groups["rows"])
-    scores = [Evaluator.of(scorer, scored, rows).score(shown[rows]) for rows in members]
-    parts = {"rows": "rows", "score": "value", "low": "low", "high": "high"}
-    figures = {title: [getattr(score, part) for score in scores] for title, part in parts.items()}
-    return pl.DataFrame({"segment" if by.name in parts else by.name: groups["value"], **figures})
+    fitted: Fitted, cells: pl.DataFrame, scored: Scored, scorer: Scorer, predicted: np.ndarray
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    decision, classes = fitted.stack.decision, fitted.target.classes
+    measures = {"score": Measure(scorer, decision.shown_to(scorer, predicted))}
+    if classes:
+        measures |= rates(scored.target, decision.labels(predicted), classes)
+    return score_segments(*segments_of(cells, fitted.schema, MOST_SEGMENTS), scored, measures)

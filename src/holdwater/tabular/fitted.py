@@ -14,12 +14,13 @@ from holdwater.ensemble.build import ValidatedStack
 from holdwater.ensemble.stack import Stack
 from holdwater.explain.details import Details
 from holdwater.features.inputs import InputLayout, prediction_columns
+from holdwater.monitoring.reference import Reference
 from holdwater.options.holdout_spec import parse_cut
 from holdwater.schema.schema import Schema
 from holdwater.schema.target import Target
 from holdwater.scoring.metrics import Scorer
 from holdwater.stored import Stored
-from holdwater.summary import FitSummary
+from holdwater.summary import FitSummary, Pricing
 from holdwater.tabular.choose_split import SplitTask
 
 # What `refit` repeats. A date or a table as test or valid belongs to the old data.
@@ -28,6 +29,7 @@ KEPT_OPTIONS = (
     "repeats",
     "gap",
     "threshold",
+    "cost",
     "trust",
     "min_count",
     "seed",
@@ -48,6 +50,16 @@ class Fitted(Stored):
     seen: SeenRows
     profile: Profile
     details: Details
+    # Format 1 has none: read `remembered`.
+    reference: Reference | None = None
+    # On the test rows, if mistakes were given a cost.
+    pricing: Pricing | None = None
+
+    @cached_property
+    def remembered(self) -> Reference:
+        """What new rows are compared with."""
+        importance = self.details.importance
+        return self.reference or Reference.from_profile(self.profile, self.layout, importance)
 
     @cached_property
     def input_schema(self) -> Schema:
@@ -58,7 +70,7 @@ class TrainedModel(NamedTuple):
     """A new model, with what a model file does not hold."""
 
     fitted: Fitted
-    scorer: Scorer
+    scorer: Scorer | None
     out_of_fold: pl.DataFrame | None = None
 
 

@@ -45,10 +45,11 @@ def prepare_table(
 ) -> tuple[Screened, StackSpec]:
     task = load_task(table, target, options)
     task = replace(task, withheld=task.withheld.union(withheld))
-    if options.threshold is not None and task.objective.classes != 2:
-        raise HoldwaterError("threshold applies to a target with two classes.")
+    for option in ("threshold", "cost"):
+        if getattr(options, option) is not None and not task.objective.is_binary:
+            raise HoldwaterError(f"{option} applies to a target with two classes.")
     candidates = bind_layers(options, task)
     split_task = choose_split(task, options, runner, literal=candidates.literal)
     screened = screen(split_task, listed_columns(options.trust, table), candidates, audited)
-    spec = StackSpec(task.scorer, candidates.layers, None, options.threshold)
+    spec = StackSpec(task.scorer, candidates.layers, None, options.threshold, prices=options.cost)
     return replace(screened, min_count=options.min_count), spec

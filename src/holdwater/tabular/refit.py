@@ -49,5 +49,8 @@ def refit(fitted: Fitted, data: Any, given: Mapping[str, Any]) -> TrainedModel:
     }
     if target.task == "binary" and target.labels:
         recipe["positive"] = target.labels.values[target.positive]
+    if "cost" in given:
+        # New prices call for a new threshold.
+        recipe.pop("threshold", None)
     stated = {key: value for key, value in recipe.items() if value is not None}
     return fit_table(table, Call.of("fit", {**stated, **given}), stack.weights)

@@ -19,6 +19,8 @@ from holdwater.tabular.diagnostics import diagnose
 from holdwater.tabular.fitted import Fitted, TrainedModel, kept_options, out_of_fold_table
 from holdwater.tabular.holdout import Holdout, predict_holdout
 from holdwater.tabular.prepare import prepare
+from holdwater.tabular.pricing import held_out_pricing
+from holdwater.tabular.reference import learn_reference
 from holdwater.tabular.screening import Screened
 from holdwater.tabular.summarise import summarise, with_final_remarks
 
@@ -83,6 +85,7 @@ def complete(
     provenance = call.provenance(screened.task.name, screened.task.frame)
     summary = summarise(screened, validated, tests, provenance, runner)
     details = diagnose(screened, validated, tests, runner, costly=bool(call.given.get("report")))
+    reference = learn_reference(screened, validated, tests, on_all, runner)
     if on_all:
         layout, data = screened.whole
         stack, late = refitted(validated, stack, data, runner.share(0.95), final=True)
@@ -104,6 +107,8 @@ def complete(
         seen=SeenRows.learn(data.inputs, data.target),
         profile=screened.profile,
         details=details,
+        reference=reference,
+        pricing=held_out_pricing(screened, validated, tests),
     )
     return TrainedModel(fitted, validated.spec.scorer, out_of_fold_table(screened, validated))
 

@@ -93,6 +93,7 @@ def findings_section(findings: Sequence[Finding], checked: Sequence[str]) -> Sec
 
 def split_section(split: SplitSummary, fold_times: np.ndarray | None = None) -> Section:
     how = {
+        "none": "The rows were not divided.",
         "random": "Rows were divided at random.",
         "time": "Every scored row is later than the rows trained on.",
         "group": "No group is on both sides of any split.",

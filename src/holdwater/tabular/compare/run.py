@@ -25,14 +25,16 @@ from holdwater.tabular.compare.ranking import ValidatedCandidates, rank_candidat
 from holdwater.tabular.fitted import TrainedModel
 from holdwater.tabular.prepare import named_target, prepare_table
 from holdwater.tabular.screening import Screened
-from holdwater.tabular.task import main_table
+from holdwater.tabular.task import Task, main_table
 from holdwater.tabular.train import complete
 
 OUTSIDE = "column:"
+# By name: for a task, the predictions of its rows by a candidate that is already fitted.
+Ready = Mapping[str, Callable[[Task], np.ndarray]]
 
 
 def compare_candidates(
-    data: Any, given: Mapping[str, Any]
+    data: Any, given: Mapping[str, Any], ready: Ready
 ) -> tuple[CompareSummary, Callable[[], list[TrainedModel | None]]]:
     """The summary, and a function that finishes each candidate as a model."""
     if not given.get("candidates"):
@@ -41,7 +43,7 @@ def compare_candidates(
         )
     entrants, call = parse_candidates(given["candidates"]), Call.of("compare", given, test=0)
     with call.running() as runner:
-        candidates = _validate(data, entrants, call, runner)
+        candidates = _validate(data, entrants, ready, call, runner)
         task = candidates.screened.task
         provenance = call.provenance(task.name, task.frame)
         summary = rank_candidates(candidates, provenance, call.options.train_on_all, runner)
@@ -49,7 +51,7 @@ def compare_candidates(
 
 
 def _validate(
-    data: Any, entrants: dict[str, Learner], call: Call, runner: Runner
+    data: Any, entrants: dict[str, Learner], ready: Ready, call: Call, runner: Runner
 ) -> ValidatedCandidates:
     given, options = call.given, call.options
     se = str(given["se"]).lower() if "se" in given else None
@@ -62,7 +64,7 @@ def _validate(
         for name, each in entrants.items()
         if each.algorithm.startswith(OUTSIDE)
     }
-    learners = {name: each for name, each in entrants.items() if name not in columns}
+    learners = {name: each for name, each in entrants.items() if name not in {*columns, *ready}}
     formulas = [name for name, each in learners.items() if each.algorithm == "formula"]
     learners |= {name: learners[name].but(se=se) for name in formulas if se}
     target = named_target(table, target, learners)
@@ -80,6 +82,7 @@ def _validate(
         raise HoldwaterError("Clustered errors need to know the clusters. Name them with group.")
     assert spec.layers is not None
     outside = {name: _outside(screened, column) for name, column in columns.items()}
+    outside |= {name: predict(screened.task) for name, predict in ready.items()}
     validation = CrossValidation(screened.main[1], screened.folds)
     run_in_turn(validation, spec.layers[0], runner.share(0.7))
     for name, why in validation.skipped.items():
