@@ -10,7 +10,7 @@ from holdwater.options.reference import EVALUATING
 @click.command("evaluate")
 @click.argument("model")
 @click.argument("data")
-@shared.options(EVALUATING, "by", "metric", "report")
+@shared.options(EVALUATING, "by", "metric", "threshold", "cost", "report")
 @shared.together(shared.trusted, shared.reading, shared.printing)
 def command(
     model: str, data: str, trusted: tuple[str, ...], as_json: bool, strict: bool, **options: Any

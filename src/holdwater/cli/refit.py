@@ -13,7 +13,7 @@ from holdwater.options.reference import FITTING
 @click.argument("data")
 @shared.options(FITTING, "out", "report", "recipe", required="out")
 @shared.options(FITTING, *shared.SPLIT, *shared.VALIDATION, *shared.TRAINING)
-@shared.options(FITTING, "exposure", "quantiles", "monotone")
+@shared.options(FITTING, "cost", "exposure", "quantiles", "monotone")
 @shared.together(shared.trusted, shared.typing, shared.printing)
 def command(
     model: str, data: str, trusted: tuple[str, ...], as_json: bool, strict: bool, **options: Any
