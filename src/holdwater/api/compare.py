@@ -10,7 +10,7 @@ from holdwater.options.signatures import Columns, StrPath, TableLike, given_opti
 from holdwater.results.comparison import Comparison
 from holdwater.results.outputs import check_outputs
 from holdwater.scoring.metrics import Metric
-from holdwater.tabular.compare.run import compare_candidates
+from holdwater.tabular.compare.as_they_are import compare_any
 
 
 @takes(COMPARING)
@@ -47,6 +47,7 @@ def compare(
     threads: int | None = None,
     cache: StrPath | None = None,
     dask: Any = None,
+    trusted: Sequence[str | type] | None = None,
     report: StrPath | None = None,
     recipe: StrPath | None = None,
     encoding: str | None = None,
@@ -58,10 +59,11 @@ def compare(
 
     `candidates` is a list, or a dict by name, of formulas such as "rent ~ size", learners' names,
     estimators, and "column:NAME" for predictions made elsewhere. They are scored on repeated
-    folds; `valid=0.2` gives the classic single split.
+    folds; `valid=0.2` gives the classic single split. A Model, or "model:FILE", is scored as it
+    is, on the rows that it did not train on.
     """
     given = given_options(locals())
     check_outputs(given, data, recipe)
-    result = Comparison(*compare_candidates(data, given))
+    result = Comparison(*compare_any(data, given))
     tell(result.notes, result.findings)
     return result._written(given)

@@ -35,6 +35,7 @@ def fit(
     cluster: str | None = None,
     positive: str | float | bool | None = None,
     threshold: float | None = None,
+    cost: Mapping[str, float] | None = None,
     drop: Columns | None = None,
     trust: Columns | None = None,
     types: Mapping[str, str] | None = None,

@@ -12,14 +12,26 @@ from typing import Any, TextIO
 import click
 
 from holdwater import __version__
-from holdwater.cli import audit, compare, evaluate, fit, forecast, predict, refit, show, split
+from holdwater.cli import (
+    audit,
+    compare,
+    evaluate,
+    fit,
+    forecast,
+    monitor,
+    predict,
+    refit,
+    serve,
+    show,
+    split,
+)
 from holdwater.errors import HoldwaterError
 from holdwater.io.outputs import STANDARD_STREAM, failed_writes_explained
 from holdwater.io.termination import unwinding_on_sigterm
 from holdwater.messages import printable
 
 BAD_INPUT, INTERRUPTED = 2, 130
-COMMANDS = (fit, predict, evaluate, refit, show, compare, forecast, split, audit)
+COMMANDS = (fit, predict, evaluate, monitor, serve, refit, show, compare, forecast, split, audit)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

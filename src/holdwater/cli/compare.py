@@ -13,7 +13,7 @@ from holdwater.options.reference import COMPARING
 @shared.options(COMPARING, "target", "se", "report", "recipe")
 @shared.options(COMPARING, *shared.SPLIT, *shared.VALIDATION, *shared.TRAINING)
 @shared.options(COMPARING, "family", "cluster", "exposure", "monotone")
-@shared.together(shared.typing, shared.printing)
+@shared.together(shared.trusted, shared.typing, shared.printing)
 def command(
     data: str,
     candidates: tuple[str, ...],
@@ -24,8 +24,8 @@ def command(
 ) -> int:
     """Compare formulas and learners on the same unseen rows.
 
-    A candidate is a formula such as 'rent ~ size + borough', a learner's name, or column:NAME for
-    predictions made elsewhere.
+    A candidate is a formula such as 'rent ~ size + borough', a learner's name, model:FILE for a
+    saved model, or column:NAME for predictions made elsewhere.
     """
     from holdwater.api.compare import compare
 

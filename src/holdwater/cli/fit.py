@@ -11,7 +11,7 @@ from holdwater.options.reference import FITTING
 @click.argument("data")
 @shared.options(FITTING, "target", "out", "report", "recipe", "layers")
 @shared.options(FITTING, *shared.SPLIT, *shared.VALIDATION, *shared.TRAINING)
-@shared.options(FITTING, "exposure", "quantiles", "monotone", "family", "cluster")
+@shared.options(FITTING, "cost", "exposure", "quantiles", "monotone", "family", "cluster")
 @shared.together(shared.typing, shared.printing)
 def command(data: str, as_json: bool, strict: bool, **options: Any) -> int:
     """Train a model and score it on unseen rows."""

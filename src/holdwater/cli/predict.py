@@ -11,7 +11,7 @@ from holdwater.options.reference import PREDICTING
 @click.command("predict")
 @click.argument("model")
 @click.argument("data")
-@shared.options(PREDICTING, "out", "keep", "name", "level", "candidate")
+@shared.options(PREDICTING, "out", "keep", "name", "level", "threshold", "candidate")
 @shared.together(shared.trusted, shared.reading, shared.as_json)
 def command(model: str, data: str, trusted: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Predict new rows with a saved model."""

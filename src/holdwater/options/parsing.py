@@ -12,6 +12,7 @@ from holdwater.io.reading import ReadOptions
 from holdwater.learners.learner import Learner
 from holdwater.options.recipe import parse_layers
 from holdwater.options.reference import USUAL_SEED
+from holdwater.scoring.decision import Prices
 from holdwater.scoring.metrics import Metric
 
 READ_OPTIONS = tuple(each.name for each in fields(ReadOptions))
@@ -42,6 +43,7 @@ class Options:
     cluster: str | None = None
     positive: Any = None
     threshold: float | None = None
+    cost: Prices | None = None
     drop: tuple[str, ...] = ()
     trust: tuple[str, ...] = ()
     types: Mapping[str, str] | None = None
@@ -68,6 +70,7 @@ def parse_options(given: Mapping[str, Any]) -> Options:
         folds=_count_or_column("folds", options.folds, 2),
         repeats=_count_or_column("repeats", options.repeats, 1),
         threshold=None if options.threshold is None else share("threshold", options.threshold),
+        cost=_prices(options.cost),
         exposure=_one_column("exposure", options.exposure),
         quantiles=quantile_levels(options.quantiles),
         monotone=_directions(options.monotone),
@@ -140,6 +143,24 @@ def _directions(value: Any) -> dict[str, int]:
                 f"monotone gives each column +1 or -1, as in income=-1, not {value!r}."
             )
     return {str(name): signs[sign] for name, sign in pairs if signs[sign]}
+
+
+def _prices(value: Any) -> Prices | None:
+    """From a dict, or from text such as "false_positive=1,false_negative=5"."""
+    if value is None:
+        return None
+    entries = (part.partition("=")[::2] for each in names(value) for part in each.split(","))
+    pairs = value.items() if isinstance(value, Mapping) else entries
+    try:
+        prices = Prices(**{key.strip().replace("-", "_"): float(price) for key, price in pairs})
+        if 0 < prices.break_even < 1 and prices.false_positive > 0:
+            return prices
+    except (AttributeError, TypeError, ValueError, ZeroDivisionError):
+        pass
+    raise HoldwaterError(
+        "cost gives false_positive and false_negative a price above 0 each, as in "
+        f"false_positive=1,false_negative=5, not {value!r}."
+    )
 
 
 def _one_column(option: str, value: Any) -> str | None:

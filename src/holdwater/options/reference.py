@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+LOOPBACK = "127.0.0.1"
 USUAL_LEVEL = 0.9
+USUAL_PORT = 8000
 USUAL_SEED = 0
 USUAL_VALID = 0.2
 
@@ -134,8 +136,13 @@ FITTING = (
         "threshold": Option(
             "P",
             "The probability from which the positive class is predicted.",
-            "tuned for a metric of labels, or else 0.5",
+            "tuned for cost or for a metric of labels, or else 0.5",
             float,
+        ),
+        "cost": Option(
+            "MISTAKE=PRICE",
+            "What a false_positive and a false_negative cost. It sets the threshold.",
+            repeatable=True,
         ),
         "trust": Option("COLS", "Columns to use although a check would not.", repeatable=True),
         "min_count": Option(
@@ -154,36 +161,73 @@ FITTING = (
         "out": Option("FILE", "Save the model here, such as model.hw."),
     }
 )
-COMPARING = FITTING | {
-    "test": Option("CUT", "Rows on which to score the winner afresh, written as for fit.", 0),
-    "repeats": Option("N|COL", FITTING["repeats"].meaning, "up to 4, by size"),
-    "se": Option(
-        "KIND",
-        "The formulas' standard errors: classical, hc3 or cluster.",
-        "cluster if cluster or group is given, or else classical",
-    ),
-}
+COMPARING = (
+    FITTING
+    | LOADING
+    | {
+        "test": Option("CUT", "Rows on which to score the winner afresh, written as for fit.", 0),
+        "repeats": Option("N|COL", FITTING["repeats"].meaning, "up to 4, by size"),
+        "se": Option(
+            "KIND",
+            "The formulas' standard errors: classical, hc3 or cluster.",
+            "cluster if cluster or group is given, or else classical",
+        ),
+    }
+)
 SPLITTING = FITTING | {
     "target": Option("COL", "Give each set the same mix of this column's values."),
     "valid": Option("CUT", "The validation rows, written like test.", USUAL_VALID),
     "out": Option("DIR", "Write train, valid and test files to this folder."),
 }
-PREDICTING = READING | {
-    "candidate": Option("NAME", "Predict with this one candidate.", "the whole model"),
-    "level": Option(
-        "P", "The share of true values that the interval should hold.", USUAL_LEVEL, float
+DECIDING = {"threshold": Option("P", FITTING["threshold"].meaning, "the model's", float)}
+PREDICTING = (
+    READING
+    | DECIDING
+    | {
+        "candidate": Option("NAME", "Predict with this one candidate.", "the whole model"),
+        "level": Option(
+            "P", "The share of true values that the interval should hold.", USUAL_LEVEL, float
+        ),
+        "keep": Option("COLS", "Columns to copy to the output, such as an id.", repeatable=True),
+        "name": Option(
+            "NAME",
+            "Give only the kept columns, and a prediction of this name. For two classes scored on "
+            "probabilities, as by auc, that is the positive class's probability.",
+        ),
+        "out": Option("FILE", "CSV, Parquet or xlsx, by extension.", "standard output"),
+    }
+)
+EVALUATING = (
+    READING
+    | DECIDING
+    | {
+        "by": Option(
+            "COLS",
+            "Also score each combination of these columns' values. Numbers and dates with many "
+            "values are put in bands.",
+            repeatable=True,
+        ),
+        "cost": Option(
+            "MISTAKE=PRICE",
+            "What a false_positive and a false_negative cost. The threshold is not changed.",
+            "the model's",
+            repeatable=True,
+        ),
+        "metric": Option("NAME", "How to score, as for fit.", "the model's"),
+        "report": RUNNING["report"],
+        "k": Option("N", "Counts of top rows, or shares such as 0.1.", "a range of shares"),
+    }
+)
+MONITORING = READING | {
+    "by": Option(
+        "COL", "Also show each period of this date, or each value.", "the model's time column"
     ),
-    "keep": Option("COLS", "Columns to copy to the output, such as an id.", repeatable=True),
-    "name": Option(
-        "NAME",
-        "Give only the kept columns, and a prediction of this name. For two classes scored on "
-        "probabilities, as by auc, that is the positive class's probability.",
-    ),
-    "out": Option("FILE", "CSV, Parquet or xlsx, by extension.", "standard output"),
-}
-EVALUATING = READING | {
-    "by": Option("COL", "Also score each value of this column."),
-    "metric": Option("NAME", "How to score, as for fit.", "the model's"),
     "report": RUNNING["report"],
-    "k": Option("N", "Counts of top rows, or shares such as 0.1.", "a range of shares"),
+}
+SERVING = DECIDING | {
+    "host": Option(
+        "ADDRESS", "Where to listen. Only this machine can reach the default.", LOOPBACK
+    ),
+    "port": Option("N", "The port; 0 for any free one.", USUAL_PORT, int),
+    "level": PREDICTING["level"],
 }

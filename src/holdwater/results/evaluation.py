@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from holdwater.report.terminal import evaluation_text
+from holdwater.report.evaluation import evaluation_text
 from holdwater.results.base import Result
-from holdwater.summary import EvaluationSummary, Score
+from holdwater.summary import EvaluationSummary, Pricing, Score
 
 if TYPE_CHECKING:
     from holdwater.report.html.blocks import Page
@@ -30,8 +30,19 @@ class Evaluation(Result[EvaluationSummary]):
 
     @property
     def segments(self) -> pl.DataFrame | None:
-        """With `by`: a row per value, with its rows, score, low and high."""
+        """With `by`: each segment's rows and score and, for classes, precision, recall and the
+        share flagged. Each figure has the low and high end of its 95% interval."""
         return self.summary.segments
+
+    @property
+    def gaps(self) -> pl.DataFrame | None:
+        """With `by`: for each measure, the largest gap between two segments, and which two."""
+        return self.summary.gaps
+
+    @property
+    def pricing(self) -> Pricing | None:
+        """With `cost`, here or in the fit: the mistakes' `cost` per row, and the `saving`."""
+        return self.summary.pricing
 
     def _page(self) -> "Page":
         from holdwater.report.html.evaluation import evaluation_page

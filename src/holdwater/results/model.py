@@ -12,17 +12,20 @@ from holdwater.io.table import ReadOptions
 from holdwater.io.writing import check_table_format, write_batches
 from holdwater.messages import tell
 from holdwater.options.parsing import read_options, share
-from holdwater.options.reference import EVALUATING, FITTING, PREDICTING, USUAL_LEVEL
+from holdwater.options.reference import EVALUATING, FITTING, MONITORING, PREDICTING, USUAL_LEVEL
 from holdwater.options.signatures import Columns, StrPath, TableLike, given_options, takes
 from holdwater.persistence import model_file
+from holdwater.report.pricing import pricing_text
 from holdwater.report.terminal import summary_text
 from holdwater.report.text import plain
 from holdwater.results.base import ModelResult
 from holdwater.results.evaluation import Evaluation
+from holdwater.results.monitoring import Monitoring
 from holdwater.results.outputs import check_outputs
 from holdwater.runs import Call
 from holdwater.scoring.metrics import SCORERS, Metric, Scorer, scorer_for
-from holdwater.summary import FitSummary, Regression, SplitSummary
+from holdwater.serving.mlflow_folder import write_mlflow_model
+from holdwater.summary import FitSummary, Pricing, Regression, SplitSummary
 from holdwater.tabular.evaluate import evaluate
 from holdwater.tabular.explain import (
     contribution_table,
@@ -31,8 +34,10 @@ from holdwater.tabular.explain import (
     measure_importance,
 )
 from holdwater.tabular.fitted import Fitted, TrainedModel
+from holdwater.tabular.monitor import monitor
 from holdwater.tabular.predict import bounds, decided, predicted_batches, prediction_frames
 from holdwater.tabular.regression import regression_of
+from holdwater.tabular.threshold import with_threshold
 
 if TYPE_CHECKING:
     from holdwater.report.html.blocks import Page
@@ -61,7 +66,7 @@ class Model(ModelResult[FitSummary]):
         return self.__dict__ | {"_own_scorer": None}
 
     def __str__(self) -> str:
-        return summary_text(self.summary)
+        return "\n".join([summary_text(self.summary), *pricing_text(self.pricing)])
 
     @property
     def fitted(self) -> Fitted:
@@ -92,6 +97,17 @@ class Model(ModelResult[FitSummary]):
         return None if labels is None else labels.decode(np.arange(len(labels.values)))
 
     @property
+    def threshold(self) -> float | None:
+        """The probability from which the positive one of two classes is predicted."""
+        stack = self.fitted.stack
+        return stack.decision.threshold if stack.objective.is_binary else None
+
+    @property
+    def pricing(self) -> Pricing | None:
+        """With `cost`: the mistakes' `cost` per held-out row, and the `saving` on a constant."""
+        return self.fitted.pricing
+
+    @property
     def coefficients(self) -> pl.DataFrame:
         """The regression table of a model that is one formula."""
         schema = {"term": pl.String(), **dict.fromkeys(FIGURES, pl.Float64())}
@@ -110,7 +126,12 @@ class Model(ModelResult[FitSummary]):
         classes = None if self.classes_ is None else self.classes_.tolist()
         binary = self.fitted.stack.objective.is_binary
         positive = classes[self.fitted.target.positive] if classes and binary else None
-        return super().to_dict() | {"classes": classes, "positive": positive}
+        decision = {"threshold": self.threshold, "pricing": plain(self.pricing)}
+        return super().to_dict() | {"classes": classes, "positive": positive, **decision}
+
+    def with_threshold(self, threshold: float) -> "Model":
+        """A new model that predicts the positive class from this probability on."""
+        return Model(with_threshold(self.fitted, threshold), self._own_scorer, self._out_of_fold)
 
     @takes(PREDICTING)
     def predict(
@@ -118,13 +139,15 @@ class Model(ModelResult[FitSummary]):
         rows: TableLike,
         candidate: str | None = None,
         *,
+        threshold: float | None = None,
         encoding: str | None = None,
         separator: str | None = None,
         header_row: int | None = None,
         sheet: str | int | None = None,
     ) -> np.ndarray:
         """A value or a label per row."""
-        return decided(self.fitted, self._outputs(rows, candidate, _reading(locals())))
+        read = _reading(locals())
+        return decided(self._deciding(threshold), self._outputs(rows, candidate, read))
 
     @takes(PREDICTING)
     def predict_proba(
@@ -166,6 +189,7 @@ class Model(ModelResult[FitSummary]):
         keep: Columns | None = None,
         name: str | None = None,
         level: float | None = None,
+        threshold: float | None = None,
         candidate: str | None = None,
         encoding: str | None = None,
         separator: str | None = None,
@@ -173,7 +197,8 @@ class Model(ModelResult[FitSummary]):
         sheet: str | int | None = None,
     ) -> pl.DataFrame:
         """What `holdwater predict` writes: the prediction, then probabilities or an interval."""
-        return pl.concat(prediction_frames(self.fitted, rows, given_options(locals())))
+        given = given_options(locals())
+        return pl.concat(prediction_frames(self._deciding(threshold), rows, given))
 
     @takes(PREDICTING)
     def write_predictions(
@@ -184,6 +209,7 @@ class Model(ModelResult[FitSummary]):
         keep: Columns | None = None,
         name: str | None = None,
         level: float | None = None,
+        threshold: float | None = None,
         candidate: str | None = None,
         encoding: str | None = None,
         separator: str | None = None,
@@ -194,15 +220,17 @@ class Model(ModelResult[FitSummary]):
         given = given_options(locals())
         check_outputs(given, rows)
         check_table_format(out)
-        write_batches(prediction_frames(self.fitted, rows, given), out)
+        write_batches(prediction_frames(self._deciding(threshold), rows, given), out)
 
     @takes(EVALUATING)
     def evaluate(
         self,
         rows: TableLike,
-        by: str | None = None,
+        by: Columns | None = None,
         metric: str | Metric | None = None,
         *,
+        threshold: float | None = None,
+        cost: Mapping[str, float] | None = None,
         report: StrPath | None = None,
         encoding: str | None = None,
         separator: str | None = None,
@@ -212,9 +240,30 @@ class Model(ModelResult[FitSummary]):
         """The score on new labelled rows, checked for drift and for rows seen in training."""
         given = given_options(locals())
         check_outputs(given, rows)
-        summary = evaluate(self.fitted, self._scorer(metric), rows, Call.of("evaluate", given))
+        call = Call.of("evaluate", given)
+        summary = evaluate(self._deciding(threshold), self._scorer(metric), rows, call)
         tell(summary.notes)
         return Evaluation(summary)._written(given)
+
+    @takes(MONITORING)
+    def monitor(
+        self,
+        rows: TableLike,
+        by: str | None = None,
+        *,
+        report: StrPath | None = None,
+        encoding: str | None = None,
+        separator: str | None = None,
+        header_row: int | None = None,
+        sheet: str | int | None = None,
+    ) -> Monitoring:
+        """How new rows differ from the training rows, and the score to expect. Needs no labels."""
+        given = given_options(locals())
+        check_outputs(given, rows)
+        scorer = self._scorer() if self._own_scorer or self.summary.metric in SCORERS else None
+        summary = monitor(self.fitted, scorer, rows, Call.of("monitor", given))
+        tell(summary.notes)
+        return Monitoring(summary)._written(given)
 
     @takes(FITTING)
     def refit(
@@ -236,6 +285,7 @@ class Model(ModelResult[FitSummary]):
         monotone: Mapping[str, int] | None = None,
         positive: str | float | bool | None = None,
         threshold: float | None = None,
+        cost: Mapping[str, float] | None = None,
         drop: Columns | None = None,
         trust: Columns | None = None,
         types: Mapping[str, str] | None = None,
@@ -315,6 +365,13 @@ class Model(ModelResult[FitSummary]):
         """Write the model to one file, which `load` opens in this and every later release."""
         model_file.save(self.fitted, path)
 
+    def to_mlflow(self, folder: StrPath, trusted: Sequence[str | type] = ()) -> None:
+        """Write an MLflow model, with no pickle, to a new folder. `trusted` is as for `load`."""
+        write_mlflow_model(self.fitted, folder, trusted)
+
+    def _deciding(self, threshold: float | None) -> Fitted:
+        return self.fitted if threshold is None else with_threshold(self.fitted, threshold)
+
     def _outputs(self, rows: TableLike, candidate: str | None, read: ReadOptions) -> np.ndarray:
         batches = predicted_batches(self.fitted, rows, read, candidate)
         return np.vstack([batch.predicted for batch in batches])
@@ -330,8 +387,10 @@ class Model(ModelResult[FitSummary]):
 
     def _page(self) -> "Page":
         from holdwater.report.html.fit import fit_page
+        from holdwater.report.html.pricing import with_pricing
 
-        return fit_page(self.summary, self.fitted.details.anonymised())
+        details = self.fitted.details.anonymised()
+        return with_pricing(fit_page(self.summary, details), self.pricing, details.rankings)
 
     def _writers(self) -> dict[str, Callable[[Any], Any]]:
         return {"out": self.save, **super()._writers()}

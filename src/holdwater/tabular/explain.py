@@ -61,7 +61,7 @@ def _labelled(
     frames: list[pl.DataFrame] = []
     parts, rows, seen = [], 0, 0
     for batch in predicted_batches(fitted, data, read):
-        part, usable = essentials(fitted, batch, None)
+        part, usable = essentials(fitted, batch)
         truth, name = part["truth"].to_numpy(), fitted.target.name
         check_scorable(fitted.summary.metric, truth[usable], rows + np.flatnonzero(usable), name)
         seen += fitted.seen.count(row_hashes(batch.inputs, truth)[usable])
