@@ -7,7 +7,7 @@ READY := $(VENV)/.ready
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable '.[dev,dask,catboost,xgboost]'
+	$(BIN)/python -m pip install --quiet --editable '.[dev,dask,catboost,serve,xgboost]'
 	touch $@
 
 # The demo and the site each get an environment with only what they need.

@@ -42,7 +42,7 @@ jobs:
       - name: Install OpenMP, which LightGBM needs
         if: runner.os == 'macOS'
         run: brew install libomp
-      - run: python -m pip install ".[dev,dask,catboost,xgboost]"
+      - run: python -m pip install ".[dev,dask,catboost,serve,xgboost]"
       - run: python -m pytest --quiet --numprocesses auto
         env:
           # The tests read and write their own text files as UTF-8.
