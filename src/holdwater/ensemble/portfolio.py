@@ -20,9 +20,9 @@ NETWORK = Learner(
 KERNEL = Learner("kernel", most_numbers=MOST_NUMBERS, clock=False, centroids=True)
 EXTRA_TREES = Learner(
     "extra_trees",
-    n_estimators=60,
+    n_estimators=40,
     min_samples_leaf=FEWEST_ROWS,
-    max_features=0.5,
+    max_features=0.7,
     most_numbers=100,
     sample=30_000,
 )

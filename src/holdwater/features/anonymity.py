@@ -43,10 +43,11 @@ def pooled(values: np.ndarray) -> np.ndarray:
     return (np.bincount(pool, values) / np.bincount(pool))[pool]
 
 
-def clusters(points: np.ndarray, seed: int = 0) -> np.ndarray:
+def clusters(points: np.ndarray, seed: int = 0, steps: int = 2) -> np.ndarray:
     """Each point's cluster: FEWEST_ROWS or more points that lie together, if there are that many.
 
-    All clusters are halved at once, each across its longest axis, as power iteration finds it.
+    All clusters are halved at once, across a random line that `steps` of power iteration turn
+    towards the cluster's longest axis.
     """
     count = max(len(points) // FEWEST_ROWS, 1)
     order, edges = np.arange(len(points)), np.array([0, count])
@@ -56,7 +57,7 @@ def clusters(points: np.ndarray, seed: int = 0) -> np.ndarray:
         part, placed = np.repeat(np.arange(len(edges) - 1), np.diff(starts)), points[order]
         offsets = placed - centroids(placed, part)[part]
         axis = offsets[random.integers(starts[:-1], starts[1:])]
-        for _ in range(2):
+        for _ in range(steps):
             along = np.einsum("rc,rc->r", offsets, axis[part])
             axis = np.add.reduceat(offsets * along[:, None], starts[:-1])
             axis /= np.abs(axis).max(axis=1, keepdims=True) + 1e-30

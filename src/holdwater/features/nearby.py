@@ -16,7 +16,7 @@ from holdwater.splitting.values import Fold
 from holdwater.stored import Stored
 
 NUMBERS_TRIED = 7
-RINGS = (1, 3, 8)
+RINGS, CLUSTERINGS = (4, 12, 30), 4
 FEWEST_ROWS, MOST_ROWS = 500, 200_000
 # The correlation between neighbours' residuals that makes two numbers a map.
 LEAST_LIKENESS = 0.12
@@ -33,6 +33,7 @@ class Nearby(Stored):
     weight: np.ndarray
     # How many of the nearest points each mean is taken over.
     rings: tuple[int, ...] = (3, 10, 30)
+    by_distance: bool = False
 
     @cached_property
     def tree(self) -> Any:
@@ -49,6 +50,8 @@ class Nearby(Stored):
             return features
         distances, nearest = self.tree.query(points[known], self.rings[-1] + 1)
         weight = self.weight[nearest]
+        if self.by_distance:
+            weight = weight / (distances / (distances[:, ends[1], None] + 1e-12) + 0.1) ** 2
         sums, sizes = (
             each.cumsum(axis=1)[:, ends] for each in (weight * self.values[nearest], weight)
         )
@@ -76,16 +79,26 @@ def learn_nearby(
         (train.y - train.y.mean()) / train.y.std(),
     )
     known, weight = np.flatnonzero(~np.isnan(points).any(axis=1)), train.importance
-    member = np.full(len(train), -1)
-    member[known] = clusters(points[known])
+    # Clusters that overlap give a finer map than one set of them could.
+    members = np.full((CLUSTERINGS, len(train)), -1)
+    for turn, member in enumerate(members):
+        member[known] = clusters(points[known], turn, steps=0) + turn * len(train)
+    columns = np.column_stack([points, weight * values, weight])
 
     def among(rows: np.ndarray) -> Nearby:
-        rows = rows[member[rows] >= 0]
-        _, cluster, sizes = np.unique(member[rows], return_inverse=True, return_counts=True)
-        columns = np.column_stack([points[rows], (weight * values)[rows], weight[rows]])
-        means = centroids(columns, cluster) if len(rows) else columns
+        rows = rows[members[0, rows] >= 0]
+        _, cluster, sizes = np.unique(
+            members[:, rows].ravel(), return_inverse=True, return_counts=True
+        )
+        means = centroids(columns[np.tile(rows, CLUSTERINGS)], cluster)
         return Nearby(
-            positions, scale, means[:, :2], means[:, 2] / means[:, 3], means[:, 3] * sizes, RINGS
+            positions,
+            scale,
+            means[:, :2],
+            means[:, 2] / means[:, 3],
+            means[:, 3] * sizes,
+            RINGS,
+            True,
         )
 
     own = np.full((len(train), len(RINGS) + 1), np.nan, dtype=np.float32)

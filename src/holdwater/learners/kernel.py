@@ -15,7 +15,8 @@ from holdwater.stored import Stored
 DEFAULTS = {"alpha": None, "width": 2.0, "max_rows": 4_000, "centroids": False}
 PENALTIES = np.logspace(-3, 1.5, 10)
 TUNING_ROWS = 500
-CENTROIDS, MOST_CLUSTERINGS = 1_200, 3
+NOISE = 0.25
+CENTROIDS, MOST_CLUSTERINGS = 1_800, 4
 CHUNK_ROWS = 128
 CENTRES_IN_CACHE = 1_000
 
@@ -145,11 +146,14 @@ def fit(problem: Problem) -> Fit:
     lifted = _lifted(centres / np.float32(reach))
     similarity = _similarity(scaled[rows], lifted)
     if settings["centroids"]:
-        weighted = similarity.T * importance.astype(np.float32)
-        gram = (weighted @ similarity).astype(float)
-        gram += found["alpha"] * _similarity(centres / np.float32(reach), lifted)
-        jitter = np.full(len(gram), 1e-6 * gram.diagonal().mean())
-        weights = _solve(gram, jitter, weighted.astype(float) @ centred[rows])
+        # Least squares on all the rows. Squaring the similarities needs double precision.
+        root, placed = np.sqrt(importance)[:, None], centres.astype(float) / reach
+        # What the centroids cannot express of a row counts as noise.
+        penalty = found["alpha"] + NOISE * float(1 - similarity.max(axis=1).mean())
+        weighted = similarity * root
+        gram = weighted.T @ weighted + penalty * _similarity(placed, _lifted(placed))
+        jitter = np.full(len(gram), 1e-4 * penalty)
+        weights = _solve(gram, jitter, weighted.T @ (centred[rows] * root))
     else:
         weights = _solve(similarity, found["alpha"] / importance, centred[rows]).astype(float)
     if not logistic:
