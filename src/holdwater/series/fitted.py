@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from holdwater.series.backtest.intervals import ErrorQuantiles
+from holdwater.series.backtest.intervals import Spread
+from holdwater.series.data.calendar import Holidays
 from holdwater.series.data.layout import SeriesLayout
 from holdwater.series.models.contract import Forecaster
 from holdwater.series.models.linear import Autoregression
@@ -17,11 +18,12 @@ class FittedForecast(Stored):
     layout: SeriesLayout
     members: dict[str, Forecaster]
     weights: dict[str, float]
-    spread: ErrorQuantiles
+    spread: Spread
     quantiles: tuple[float, ...]
     # The series that it was fitted on, in order, if a member keeps a scale for each.
     keys: tuple[str, ...]
     summary: ForecastSummary
+    holidays: Holidays | None = None
 
 
 def lagged_member(members: Mapping[str, Any], weights: Mapping[str, float]) -> str | None:

@@ -19,11 +19,13 @@ from holdwater.limits import MOST_HORIZON
 from holdwater.options.holdout_spec import Boundary, SecondTable, parse_cut
 from holdwater.options.parsing import READ_OPTIONS, RUN_OPTIONS, Options, names, share, whole
 from holdwater.schema.dates import local_times
-from holdwater.schema.schema import parse_value
+from holdwater.schema.schema import infer_schema, parse_value
 from holdwater.series.backtest.origins import FromStep
+from holdwater.series.data.calendar import DAY, Holidays, public_holidays
 from holdwater.series.data.layout import SeriesLayout
 from holdwater.series.data.reading import History, Roles, learn_history
 from holdwater.series.models.contract import MOST_LAGS
+from holdwater.series.models.portfolio import AUTO
 from holdwater.series.models.registry import BASELINE, checked
 
 SERIES_OPTIONS = ("target", "time", "id", "freq", "fill", "drop", "types", "na", *READ_OPTIONS)
@@ -79,8 +81,37 @@ def lags_of(given: Mapping[str, Any]) -> int | None:
     return whole("lags", given.get("lags"), 1, MOST_LAGS)
 
 
-def seasons_of(given: Mapping[str, Any]) -> tuple[int, ...]:
-    return tuple(whole("season", each, 1, 100_000) for each in _numbers(given.get("season", ())))
+def seasons_of(given: Mapping[str, Any]) -> tuple[float, ...]:
+    """A period need not be a whole number of steps: a year is 52.18 weeks."""
+    return tuple(
+        each
+        if isinstance(each, float) and each % 1 and 2 < each < 100_000
+        else whole("season", each, 1, 100_000)
+        for each in _numbers(given.get("season", ()))
+    )
+
+
+def holidays_of(given: Mapping[str, Any], layout: SeriesLayout) -> Holidays | None:
+    """A region's code, or a table with a column of dates and perhaps one of names."""
+    if (value := given.get("holidays")) is None:
+        return None
+    if not layout.grid.dated:
+        raise HoldwaterError(f"holidays needs dates, but {layout.time!r} holds numbers.")
+    if isinstance(value, str) and re.fullmatch(r"\s*[A-Za-z]+(-[\w ]+)?\s*", value):
+        public_holidays(value, range(0))
+        return Holidays(value)
+    schema, typed = infer_schema(series_table(value, ReadOptions()), {}, None)
+    dates = [each.name for each in schema.columns if each.kind == "date"]
+    named = [each.name for each in schema.columns if each.kind in ("category", "text")]
+    if len(dates) != 1:
+        raise HoldwaterError(
+            f"A table of holidays has one column of dates, and this one has {len(dates)}. Give a "
+            "row for each day, with its name in a second column."
+        )
+    frame = typed.frame.drop_nulls(dates)
+    days = local_times(frame, dates[0]).to_physical() // DAY
+    labels = frame[named[0]].fill_null("") if named else [""] * len(days)
+    return Holidays(None, tuple(days), tuple(labels))
 
 
 def learners_of(options: Options) -> dict[str, Learner] | None:
@@ -93,7 +124,10 @@ def learners_of(options: Options) -> dict[str, Learner] | None:
         )
     if options.layers[0].get(BASELINE, Learner(BASELINE)) != Learner(BASELINE):
         raise HoldwaterError(f"{BASELINE!r} is the baseline's name, and takes no parameters.")
-    return {name: checked(learner) for name, learner in options.layers[0].items()}
+    return {
+        name: learner if learner.algorithm == AUTO else checked(learner)
+        for name, learner in options.layers[0].items()
+    }
 
 
 def series_table(data: Any, read: ReadOptions) -> Table:

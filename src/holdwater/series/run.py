@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from holdwater.checks.check import CheckResults
 from holdwater.ensemble.blend import blended
 from holdwater.errors import HoldwaterError
 from holdwater.findings import worst_first
@@ -19,7 +20,6 @@ from holdwater.series.backtest.fitting import StageResult, forecast_with
 from holdwater.series.backtest.metrics import metric_for
 from holdwater.series.backtest.origins import plan_stages
 from holdwater.series.backtest.result import (
-    CHECKS,
     BacktestResult,
     backtest_text,
     draw,
@@ -29,15 +29,17 @@ from holdwater.series.backtest.result import (
 from holdwater.series.backtest.run import Backtest, final_spread, run_backtest
 from holdwater.series.data.reading import History, read_history
 from holdwater.series.data.seasons import find_seasons
+from holdwater.series.effect_notes import effect_notes
 from holdwater.series.fitted import FittedForecast, lagged_member
 from holdwater.series.models.contract import FitInput
 from holdwater.series.models.linear import Autoregression
-from holdwater.series.models.registry import portfolio, zero_shares
+from holdwater.series.models.portfolio import portfolio, zero_shares
 from holdwater.series.models.windows import complete_windows, usual_lags
 from holdwater.series.options import (
     Bounds,
     cut_of,
     history_of,
+    holidays_of,
     lags_of,
     learners_of,
     seasons_of,
@@ -68,7 +70,7 @@ def fit_and_forecast(data: Any, given: Mapping[str, Any]) -> ForecastRun:
         began = time.monotonic()
         history = history_of(data, given, options)
         history, fit_input, valid, test = _prepare(history, given, options, bounds)
-        learners = learners or portfolio(fit_input)
+        learners = portfolio(fit_input, learners)
         if runner.until is not None:
             drawing = 1.0 * sum(bool(given.get(each)) for each in ("plot", "report"))
             spare = AFTERWARDS * (time.monotonic() - began) + began - call.started + drawing + 0.1
@@ -81,7 +83,14 @@ def fit_and_forecast(data: Any, given: Mapping[str, Any]) -> ForecastRun:
     summary = call.timed(_summarise(history, run, valid, tested, table, bounds.level, provenance))
     keys = tuple(history.keys) if summary.lag_candidate else ()
     fitted = FittedForecast(
-        history.layout, run.members, run.weights, spread, bounds.quantiles, keys, summary
+        history.layout,
+        run.members,
+        run.weights,
+        spread,
+        bounds.quantiles,
+        keys,
+        summary,
+        history.panel.holidays,
     )
     return ForecastRun(fitted, history, table, tested)
 
@@ -93,15 +102,15 @@ def forecast_again(fitted: FittedForecast, data: Any, given: Mapping[str, Any]) 
     ahead = None if future is None else series_table(future, ReadOptions())
     history = read_history(series_table(data, call.options.read), fitted.layout, ahead)
     seen = history.keys.replace_strict(fitted.keys, range(len(fitted.keys)), default=-1)
-    panel = replace(
-        history.panel, seasons=fitted.summary.seasons, seen=seen.cast(pl.Int64).to_numpy()
-    )
+    panel = history.panel.with_calendar(fitted.summary.seasons, fitted.holidays)
+    panel = replace(panel, seen=seen.cast(pl.Int64).to_numpy())
     members = StageResult({name: fitted.members[name] for name in fitted.weights})
     with call.running() as runner:
         done = forecast_with(members, panel, panel.ends, runner)
     for name, why in done.failed.items():
         raise HoldwaterError(f"The model's {name} failed: {why}.")
     history, forecasts = replace(history, panel=panel), blended(done.forecasts, fitted.weights)
+    history = replace(history, notes=(*history.notes, *effect_notes(history, members.members)))
     table = forecast_table(history, forecasts, fitted.spread, bounds.level, bounds.quantiles)
     return ForecastRun(fitted, history, table)
 
@@ -128,7 +137,8 @@ def _prepare(
     valid, test = plan_stages(panel, layout.grid, cuts[0], cuts[1], folds)
     before = test.cut if test else panel.lengths
     calendar = layout.grid.seasons if layout.grid.dated else None
-    panel = replace(panel, seasons=seasons_of(given) or find_seasons(panel, before, calendar))
+    seasons = seasons_of(given) or find_seasons(panel, before, calendar)
+    panel = panel.with_calendar(seasons, holidays_of(given, layout))
     if max(panel.seasons) > panel.lengths.max():
         raise HoldwaterError(
             f"A season of {max(panel.seasons):,} steps is longer than every series. Leave it out."
@@ -163,7 +173,7 @@ def _summarise(
     provenance: Provenance,
 ) -> ForecastSummary:
     panel, layout = history.panel, history.layout
-    notes = [*history.notes, *run.notes]
+    notes = [*history.notes, *run.notes, *effect_notes(history, run.members)]
     notes += [f"Skipped {name}: {why}." for name, why in run.skipped.items()]
     if (
         tested
@@ -177,6 +187,7 @@ def _summarise(
     chosen = (
         tested.ranked() if tested else dict.fromkeys(range(len(panel))[:MOST_DRAWN], ("", None))
     )
+    checks = tested.checks() if tested else CheckResults()
     name = lagged_member(run.members, run.weights)
     member = run.members.get(name or "")
     weights, losses = np.empty(0), np.empty(0)
@@ -192,7 +203,7 @@ def _summarise(
         shortest=int(panel.lengths.min()),
         longest=int(panel.lengths.max()),
         frequency=layout.grid.name,
-        seasons=panel.seasons,
+        seasons=panel.periods,
         horizon=panel.horizon,
         lags=run.fit_input.lags,
         covariates={each.name: each.role for each in layout.covariates},
@@ -212,8 +223,8 @@ def _summarise(
         lag_candidate=name,
         lag_weights=tuple(weights[:MOST_POINTS].tolist()),
         loss_curve=tuple(enumerate(losses.tolist(), 1))[:: len(losses) // MOST_POINTS + 1],
-        findings=worst_first(tested.findings() if tested else ()),
-        checked=CHECKS if tested else (),
+        findings=worst_first(checks.findings),
+        checked=checks.codes,
         notes=tuple(dict.fromkeys(notes)),
         skipped=run.skipped,
         provenance=provenance,

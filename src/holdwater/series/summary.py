@@ -66,7 +66,7 @@ class ForecastSummary(ModelSummary, Stored):
     # In words, such as "monthly" or "every 15 minutes".
     frequency: str
     # Periods in steps. The first is that of seasonal naive and of MASE; (1,) means no season.
-    seasons: tuple[int, ...]
+    seasons: tuple[float, ...]
     horizon: int
     # How many past values a window holds.
     lags: int

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from holdwater.series.backtest.intervals import ErrorQuantiles, movement
+from holdwater.series.backtest.intervals import Spread
 from holdwater.series.data.output import long_table
 from holdwater.series.data.reading import History
 
@@ -13,17 +13,17 @@ from holdwater.series.data.reading import History
 def forecast_table(
     history: History,
     forecasts: np.ndarray,
-    spread: ErrorQuantiles,
+    spread: Spread,
     level: float,
     probabilities: Sequence[float],
 ) -> pl.DataFrame:
     panel = history.panel
-    given = (forecasts, movement(panel, panel.ends), panel.floor(panel.ends))
-    low, high = spread.interval(*given, level)
+    distribution = spread.at(panel, panel.ends, forecasts)
+    low, high = distribution.interval(level)
     columns = {"forecast": forecasts, "low": low, "high": high}
     columns |= zip(
         (f"q{each:g}" for each in probabilities),
-        spread.quantiles(*given, probabilities),
+        distribution.quantiles(probabilities),
         strict=True,
     )
     return long_table(history, panel.ends, columns)

@@ -1,7 +1,7 @@
 """Scoring forecasts at a stage's origins, and blending on their errors."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 
@@ -10,9 +10,11 @@ import numpy as np
 from holdwater.ensemble.blend import PRIOR_UNITS, Blender
 from holdwater.scoring.intervals import Evaluator
 from holdwater.scoring.metrics import Scorer
-from holdwater.series.backtest.intervals import ErrorQuantiles, movement
+from holdwater.series.backtest.conditions import Conditions
+from holdwater.series.backtest.intervals import Distribution, Errors, IntervalModel
 from holdwater.series.backtest.metrics import SCALED, Cells
 from holdwater.series.backtest.origins import Stage
+from holdwater.series.data.calendar import DAY, YEAR
 from holdwater.series.data.panel import Panel, ratio
 
 MOST_BLENDED_VALUES = 40_000
@@ -21,6 +23,9 @@ MOST_BLENDED_VALUES = 40_000
 EVIDENCE = PRIOR_UNITS // 2
 # A candidate this far behind the best needs this much of the greedy blend to be leaned towards.
 FAR_BEHIND, EARNED_SHARE = 1.2, 0.15
+# An origin counts half after this many horizons and a part of the series' length, and this much
+# more if it lies whole years before the final one.
+HALF_LIFE, HALF_LIFE_SHARE, SAME_SEASON = 3, 0.15, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,14 +36,26 @@ class BacktestFold:
     stage: Stage
     metric: Callable[[Cells], Scorer]
     probabilities: tuple[float, ...]
+    # Set by the backtest, which knows whether its learners made use of the panel's effects.
+    conditions: list[Conditions] = field(default_factory=list, init=False)
 
     @cached_property
     def truth(self) -> np.ndarray:
         return self.panel.truth(self.stage.origins, self.stage.end)
 
     @cached_property
-    def sizes(self) -> np.ndarray:
-        return movement(self.panel, self.stage.origins)
+    def relevance(self) -> np.ndarray:
+        """How much each origin says of the final forecast: more if recent, or in its season."""
+        panel, origins = self.panel, self.stage.origins
+        age = panel.lengths[origins.series] - origins.known
+        weight = 0.5 ** (
+            age / (HALF_LIFE * panel.horizon + HALF_LIFE_SHARE * panel.lengths[origins.series])
+        )
+        if panel.wall is None:
+            return weight
+        first = panel.starts[origins.series]
+        then, now = (panel.wall[first + each] for each in (origins.known, origins.known + age))
+        return weight * (1 + SAME_SEASON * np.cos(np.pi * (now - then) / DAY / YEAR) ** 16)
 
     @cached_property
     def kind(self) -> Scorer:
@@ -70,35 +87,41 @@ class BacktestFold:
         return Evaluator(self.scorer(self.scored[0]), self.truth[self.scored], None, units)
 
     def scored_predictions(
-        self, forecasts: np.ndarray, spread: ErrorQuantiles | None = None
+        self, forecasts: np.ndarray, spread: IntervalModel | None = None
     ) -> np.ndarray:
         """What the evaluator takes: the values that count, or for pinball their quantiles."""
         if self.kind.needs == "values":
             return forecasts[self.scored]
-        floor, spread = self.panel.floor(self.stage.origins), spread or self.spread(forecasts)
-        quantiles = spread.quantiles(forecasts, self.sizes, floor, self.probabilities)
-        return np.column_stack([each[self.scored] for each in quantiles])
+        distribution = self.distribution(forecasts, spread or self.spread(forecasts))
+        return np.column_stack([q[self.scored] for q in distribution.quantiles(self.probabilities)])
 
     def score_of(self, answers: np.ndarray, chosen: np.ndarray) -> float:
         """The metric on some of the values that count."""
         scorer = self.scorer(self.scored[0][chosen])
         return scorer(self.evaluator.truth[chosen], answers[chosen])
 
-    def spread(self, forecasts: np.ndarray) -> ErrorQuantiles:
-        independent = self.stage.independent(self.panel.horizon)
-        return ErrorQuantiles.of(self.truth - forecasts, self.sizes, independent)
+    def errors(self, forecasts: np.ndarray) -> Errors:
+        weight = self.relevance * self.stage.independent(self.panel.horizon) / len(forecasts)
+        return Errors(self.conditions[0], forecasts, self.truth, weight)
+
+    def spread(self, forecasts: np.ndarray) -> IntervalModel:
+        return IntervalModel.fit([self.errors(forecasts)])
+
+    def distribution(self, forecasts: np.ndarray, spread: IntervalModel) -> Distribution:
+        return spread.under(self.conditions[0], forecasts)
 
     def interval(
-        self, forecasts: np.ndarray, spread: ErrorQuantiles, level: float
+        self, forecasts: np.ndarray, spread: IntervalModel, level: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        return spread.interval(forecasts, self.sizes, self.panel.floor(self.stage.origins), level)
+        return self.distribution(forecasts, spread).interval(level)
 
-    def weights(self, forecasts: Mapping[str, np.ndarray]) -> dict[str, float]:
+    def blend_rows(self, forecasts: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """A sample of each candidate's errors as the metric sees them, and their weights."""
         random = np.random.default_rng(0)
         chosen = random.permutation(len(self.scored[0]))[:MOST_BLENDED_VALUES]
         cells, loss = tuple(each[chosen] for each in self.scored), self.kind.loss
-        truth, predicted = self.truth[cells], np.array([f[cells] for f in forecasts.values()])
-        errors, weight = (predicted - truth) / self.scale[cells[0]], np.ones(len(truth))
+        truth, predicted = self.truth[cells], np.array([each[cells] for each in forecasts])
+        errors, weight = (predicted - truth) / self.scale[cells[0]], self.relevance[cells[0]]
         if loss == "log":
             errors = np.log1p(np.maximum(predicted, 0)) - np.log1p(truth)
         if loss == "relative":
@@ -106,11 +129,31 @@ class BacktestFold:
         if self.kind.name == "rmsse":
             # The root is taken per series, which tempers those with the largest errors.
             series = self.stage.origins.series[cells[0]]
-            squares = ratio(np.bincount(series, (errors**2).mean(axis=0)), np.bincount(series))
-            weight = 1 / np.sqrt(squares[series] + 1e-12)
-        row_loss = np.abs if loss in ("absolute", "relative") else np.square
-        blender = Blender(tuple(forecasts), errors, weight / weight.sum(), row_loss, EVIDENCE)
-        return _contenders(blender).weights()
+            squares = ratio(np.bincount(series, np.nanmean(errors**2, axis=0)), np.bincount(series))
+            weight = weight / np.sqrt(squares[series] + 1e-12)
+        return errors, weight
+
+
+def blend_weights(
+    folds: Sequence[tuple[BacktestFold, Mapping[str, np.ndarray]]], names: Sequence[str]
+) -> dict[str, float]:
+    """From each fold with its candidates' forecasts."""
+    rows = [fold.blend_rows([forecasts[name] for name in names]) for fold, forecasts in folds]
+    errors, weight = (np.concatenate(each, axis=-1) for each in zip(*rows, strict=True))
+    row_loss = np.abs if folds[0][0].kind.loss in ("absolute", "relative") else np.square
+    blender = Blender(tuple(names), errors, weight / weight.sum(), row_loss, EVIDENCE)
+    return _contenders(blender).weights()
+
+
+def best_share(folds: Sequence[tuple[BacktestFold, Mapping[str, np.ndarray]]], name: str) -> float:
+    """Of the named one of two candidates, judged where it has forecasts."""
+    rows = [fold.blend_rows([each[name], each[""]]) for fold, each in folds]
+    errors, weight = (np.concatenate(each, axis=-1) for each in zip(*rows, strict=True))
+    shares, power = np.linspace(0, 1, 11), 1 if folds[0][0].kind.loss == "absolute" else 2
+    losses = np.nansum(
+        np.abs(np.column_stack([shares, 1 - shares]) @ errors) ** power * weight, axis=1
+    )
+    return float(shares[losses.argmin()]) if losses.any() else 0.5
 
 
 def _contenders(blender: Blender) -> Blender:

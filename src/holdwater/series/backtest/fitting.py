@@ -19,7 +19,7 @@ from holdwater.series.data.panel import Origins, Panel
 from holdwater.series.models.contract import FitInput, Forecaster, NoWindowsError
 from holdwater.series.models.naive import Naive
 from holdwater.series.models.reduction import TabularForecaster, window_table
-from holdwater.series.models.registry import ALGORITHMS, settings_of
+from holdwater.series.models.registry import ALGORITHMS, fit_learner, settings_of
 
 BATCH_CELLS = 300_000
 TOO_SHORT = "no series is long enough for one training window"
@@ -87,12 +87,14 @@ def _reason(error: Exception) -> str:
 def _fit_job(panel: Panel, item: tuple[Learner, dict[str, Any], Deadline, float]) -> Outcome:
     learner, given, deadline, share = item
     clock = deadline.clock(share)
-    fit_input = FitInput(panel, settings=settings_of(learner), clock=clock, **given)
-    return _outcome_of(lambda: {"member": ALGORITHMS[learner.algorithm].fit(fit_input)}, clock)
+    fit_input = FitInput(panel, clock=clock, **given)
+    return _outcome_of(lambda: {"member": fit_learner(learner, fit_input)}, clock)
 
 
 def _key(panel: Panel, item: tuple[Learner, dict[str, Any], Deadline, float]) -> Any:
-    content = [getattr(panel, each.name) for each in fields(panel) if each.init]
+    content = [
+        getattr(panel, each.name) for each in fields(panel) if each.init and each.name != "training"
+    ]
     return [
         panel.once("fingerprint", lambda: fingerprint(content)),
         settings_of(item[0]),
@@ -175,9 +177,16 @@ def _fit_tables(
 
 
 def forecast_with(
-    fitted: StageResult, panel: Panel, origins: Origins, runner: Runner
+    fitted: StageResult,
+    panel: Panel,
+    origins: Origins,
+    runner: Runner,
+    only: Mapping[str, np.ndarray | None] | None = None,
 ) -> StageResult:
-    """Adds each member's forecasts. Batches hang on the data alone, and so the results do."""
+    """Adds each member's forecasts. Batches hang on the data alone, and so the results do.
+
+    A member that has origins listed in `only` forecasts just those, and NaN elsewhere.
+    """
     done, deadline = replace(fitted, forecasts={}), Deadline.of(runner)
     # Histories of like length share a batch, so that little of it is padding.
     order = np.argsort(-origins.known, kind="stable")
@@ -185,10 +194,12 @@ def forecast_with(
         (name, rows)
         for name, member in done.members.items()
         for size in [max(BATCH_CELLS // _cells(member, panel), 1)]
-        for rows in np.array_split(order, -(-len(order) // size))
+        for some in [(only or {}).get(name)]
+        for own in [order if some is None else some]
+        for rows in np.array_split(own, -(-len(own) // size))
     ]
     items = [(done.members[name], origins.take(rows), deadline) for name, rows in batches]
-    forecasts = {name: np.empty((len(origins), panel.horizon)) for name in done.members}
+    forecasts = {name: np.full((len(origins), panel.horizon), np.nan) for name in done.members}
     outcomes = runner.map(_forecast_job, panel, items, "Forecasting")
     for (name, rows), outcome in zip(batches, outcomes, strict=True):
         done.record(name, outcome)

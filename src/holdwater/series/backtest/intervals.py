@@ -1,97 +1,206 @@
-"""Intervals and quantiles for each step ahead, from the errors of a backtest."""
+"""Intervals and quantiles, learned from the errors of a backtest.
+
+An error is a scale times a draw from one shape. The scale is a log-linear model of the step ahead,
+the series' movement, the calendar and the level.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from holdwater.series.data.panel import Origins, Panel, mean_where, ratio
+from holdwater.series.backtest.conditions import Conditions, movement
+from holdwater.series.backtest.counts import CountCells, CountModel
+from holdwater.series.data.panel import Origins, Panel, ratio
 from holdwater.stored import Stored
 
 PROBABILITIES = np.concatenate([[0.001, 0.002], np.arange(1, 200) / 200, [0.998, 0.999]])
-# With this many independent forecasts, errors speak for their own step and their own sign.
-MANY = 200
-OWN_SIGN = 0.3
-FEWEST_FOR_A_SHAPE = 100
-# With one or two values there is no movement to measure, so a share of the level stands in.
-UNKNOWN_MOVEMENT = 0.25
-# How much a season or a horizon counts towards the movement, beside the one after it.
-DECAY = 0.55
+# Which way the errors leaned is mostly the luck of one period, so it counts for this much at most.
+OWN_SIGN = 0.4
+# The errors' own shape counts for half at this many independent ones, and a t's for the rest.
+HALF_SHAPE, TAILS = 60, 5
+# Of the scale's coefficients, in the order of `_features`: what each is before any evidence,
+# and how far from that it may well be.
+PRIOR = np.array([0.0, 0.3, 0.0, 0.7, 0.3, 0.5])
+PRIOR_SPREAD = np.array([1e3, 0.15, 0.2, 0.2, 0.15, 0.25])
+# The steps of one forecast are worth at most this many independent errors.
+INDEPENDENT_STEPS = 5
+FEW_FORECASTS = 1
+MOST_FITTED = 30_000
+# Counts that are forecast below this get a count distribution.
+SMALL_COUNT = 8
 
 
-def movement(panel: Panel, origins: Origins) -> np.ndarray:
-    """How much each series has lately moved: the unit in which errors carry across series."""
-    steps, season = max(3 * panel.season, 2 * panel.horizon, 48), panel.season
-    recency = DECAY ** (np.arange(steps)[::-1] / max(season, panel.horizon, 8))
-    sizes = []
-    for rows in np.array_split(np.arange(len(origins)), len(origins) * steps // 1_000_000 + 1):
-        values, real = panel.history(origins.take(rows), steps)
-        changes = [
-            mean_where(np.abs(values[:, lag:] - values[:, :-lag]), real[:, :-lag] * recency[lag:])
-            for lag in (1, season)
-        ]
-        size = np.where(changes[1] > 0, np.sqrt(changes[0]) * np.sqrt(changes[1]), changes[0])
-        young = origins.known[rows, None] < 3
-        sizes.append(np.where(young, UNKNOWN_MOVEMENT * np.abs(values[:, -1:]), size))
-    return np.vstack(sizes)
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """One stage of a backtest. `weight` has a row per origin and sums to its independent ones."""
+
+    conditions: Conditions
+    forecasts: np.ndarray
+    truth: np.ndarray
+    weight: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """Of the values that follow some origins, around their forecasts."""
+
+    forecasts: np.ndarray
+    conditions: Conditions
+    # On the conditions' scale: the unit of each error, and errors in that unit at PROBABILITIES.
+    unit: np.ndarray
+    shape: np.ndarray
+    count_model: CountModel | None = None
+
+    @property
+    def scale(self) -> np.ndarray:
+        """The unit of each error in the series' own units."""
+        offset = self.conditions.offset
+        return self.unit * np.where(offset > 0, np.maximum(self.forecasts, 0) + offset, 1)
+
+    def quantiles(self, probabilities: Sequence[float]) -> list[np.ndarray]:
+        given, centre = self.conditions, self.conditions.working(self.forecasts)
+        shifts = np.array([np.interp(probabilities, PROBABILITIES, step) for step in self.shape.T])
+        found = [np.maximum(given.natural(centre + self.unit * s), given.floor) for s in shifts.T]
+        if self.count_model is None or not found:
+            return found
+        small, cells = _small_counts(given, self.forecasts)
+        counts = self.count_model.quantiles(cells, probabilities)
+        for quantile, own, probability in zip(found, counts, probabilities, strict=True):
+            # A series that is often 0 may well be so again, unless far more is expected of it.
+            often = (given.zeros > probability) & (self.forecasts * (1 - given.zeros) < given.level)
+            quantile[often & (given.floor == 0) & (given.offset == 0)] = 0
+            quantile[small] = own
+            quantile *= ~given.closed
+        return found
+
+    def interval(self, level: float) -> tuple[np.ndarray, np.ndarray]:
+        low, high = self.quantiles([(1 - level) / 2, (1 + level) / 2])
+        return np.minimum(low, self.forecasts), np.maximum(high, self.forecasts)
+
+
+def _small_counts(given: Conditions, forecasts: np.ndarray) -> tuple[np.ndarray, CountCells]:
+    """Steady whole numbers, such as a price or a rank, vary far less than counts of events do."""
+    events = (given.dispersion > 0.4) | ((given.level == 0) & (given.usual > 0))
+    small = given.counts & events & (np.maximum(forecasts, given.level / 4) < SMALL_COUNT)
+    dispersion = given.dispersion * given.widening**2
+    each = (np.broadcast_to(each, small.shape)[small] for each in (given.usual, dispersion))
+    return small, CountCells(forecasts[small], *each)
+
+
+def _features(given: Conditions, forecasts: np.ndarray) -> list[np.ndarray]:
+    steps = np.arange(1, forecasts.shape[1] + 1)[None]
+    usual = ratio(given.usual_movement + 0.1 * given.movement, given.movement, 1)
+    # Where effects do not already multiply, a forecast above the recent level errs by more.
+    ahead, lately = (np.abs(each) + given.movement for each in (forecasts, given.level))
+    growth = np.where(given.offset > 0, 1, np.clip(ratio(ahead, lately, 1), 0.2, 5))
+    return [
+        np.ones((1, 1)),
+        np.log(steps + given.unobserved),
+        steps / steps.size,
+        given.noise,
+        np.log(usual),
+        np.log(growth),
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class IntervalModel(Stored):
+    coefficients: np.ndarray
+    shape: np.ndarray
+    count_model: CountModel
+    # Whether the forecasts make use of the panel's effects.
+    adjusted: bool
+
+    @classmethod
+    def fit(cls, stages: Sequence[Errors]) -> "IntervalModel":
+        columns = [np.concatenate(each) for each in zip(*map(_cells, stages), strict=True)]
+        errors, weight, features, *counts, truth = columns
+        count_model = CountModel.fit(CountCells(*counts), truth)
+        adjusted = stages[0].conditions.adjusted
+        if not errors.any():
+            return cls(PRIOR, np.zeros(len(PROBABILITIES)), count_model, adjusted)
+        coefficients = _fit_scale(np.abs(errors), weight, features)
+        shape = _fit_shape(errors / np.exp(features @ coefficients), weight)
+        # Few forecasts understate the spread of the next, as a sample does that of a new draw.
+        shape *= 1 + FEW_FORECASTS / (1 + sum(each.weight.sum() for each in stages))
+        return cls(coefficients, shape, count_model, adjusted)
+
+    def at(self, panel: Panel, origins: Origins, forecasts: np.ndarray) -> Distribution:
+        return self.under(Conditions.of(panel, origins, self.adjusted), forecasts)
+
+    def under(self, given: Conditions, forecasts: np.ndarray) -> Distribution:
+        terms = zip(self.coefficients, _features(given, forecasts), strict=True)
+        unit = given.movement * given.widening * np.exp(sum(a * b for a, b in terms))
+        return Distribution(forecasts, given, unit, self.shape[:, None], self.count_model)
+
+
+def _cells(stage: Errors) -> list[np.ndarray]:
+    """Errors over the movement, their weights and features; then small counts and their truth."""
+    given, forecasts = stage.conditions, stage.forecasts
+    seen = ~np.isnan(stage.truth) & ~given.closed
+    small, cells = _small_counts(given, forecasts)
+    errors = given.working(stage.truth) - given.working(forecasts)
+    usable = seen & (given.movement > 0)
+    # Small counts have their own model, and speak for the rest only if there is little else.
+    usable = np.flatnonzero(usable & ~small if (usable & ~small).sum() > 100 else usable)
+    some = np.unravel_index(np.random.default_rng(0).permutation(usable)[:MOST_FITTED], seen.shape)
+
+    def taken(matrix: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(matrix, seen.shape)[some]
+
+    weight = taken(stage.weight[:, None])
+    worth = stage.weight.sum() * min(seen.shape[1], INDEPENDENT_STEPS) * len(usable) / seen.size
+    return [
+        taken(errors) / taken(given.movement * given.widening),
+        weight * ratio(worth, weight.sum()),
+        np.column_stack([taken(each) for each in _features(given, forecasts)]),
+        *(each[seen[small]] for each in (cells.forecast, cells.usual, cells.dispersion)),
+        stage.truth[small & seen],
+    ]
+
+
+def _fit_scale(sizes: np.ndarray, weight: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """Fisher scoring for a Laplace distribution's scale, with the largest errors tempered."""
+    coefficients, precision = PRIOR.copy(), PRIOR_SPREAD**-2.0
+    coefficients[0] = np.log(np.average(sizes / np.exp(features @ PRIOR), weights=weight))
+    information = (features.T * weight) @ features + np.diag(precision)
+    for _ in range(10):
+        excess = np.minimum(sizes / np.exp(features @ coefficients), 6) - 1
+        gradient = (excess * weight) @ features - precision * (coefficients - PRIOR)
+        coefficients += np.linalg.solve(information, gradient)
+    return coefficients
+
+
+def _fit_shape(errors: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    from scipy.special import stdtrit
+
+    order, total = np.argsort(errors), weight.sum()
+    positions = (np.cumsum(weight[order]) - weight[order] / 2) / total
+    own = np.interp(PROBABILITIES, positions, errors[order])
+    trust = total / (total + HALF_SHAPE)
+    sign = OWN_SIGN
+    own = sign * own + (1 - sign) * (own - own[::-1]) / 2
+    # The mean size of a t with five degrees of freedom is 0.95.
+    prior = (
+        stdtrit(TAILS, PROBABILITIES)
+        * np.average(np.minimum(np.abs(errors), 6), weights=weight)
+        / 0.95
+    )
+    return trust * own + (1 - trust) * prior
 
 
 @dataclass(frozen=True, eq=False)
 class ErrorQuantiles(Stored):
-    """Quantiles of truth minus forecast in units of movement: a row per chance in PROBABILITIES."""
+    """What a format 1 model holds: errors in units of movement, by probability and step."""
 
     errors: np.ndarray
 
-    @classmethod
-    def of(cls, errors: np.ndarray, sizes: np.ndarray, independent: float) -> "ErrorQuantiles":
-        """`errors` has a row per origin, and NaN where there was no truth."""
-        errors = ratio(errors, sizes, np.nan)
-        seen = ~np.isnan(errors)
-        if not seen.any():
-            return cls(np.zeros((len(PROBABILITIES), errors.shape[1])))
-        if independent >= MANY and seen.sum(axis=0).min() >= MANY:
-            own = np.nanquantile(errors, PROBABILITIES, axis=0)
-            mirrored = np.nanquantile(np.vstack([errors, -errors]), PROBABILITIES, axis=0)
-            # Which way the errors leaned is mostly the luck of one period.
-            return cls(OWN_SIGN * own + (1 - OWN_SIGN) * mirrored)
-        growth = _growth(np.abs(np.nan_to_num(errors)), seen)
-        pooled = np.abs(ratio(errors, growth)[seen])
-        # Few forecasts understate the spread of the next, as a sample does that of a new draw.
-        return cls(np.outer(_symmetric(pooled) * (1 + 1 / (1 + independent)), growth))
-
-    def quantiles(
-        self,
-        forecasts: np.ndarray,
-        sizes: np.ndarray,
-        floor: np.ndarray,
-        probabilities: Sequence[float],
-    ) -> list[np.ndarray]:
-        shifts = np.array(
-            [np.interp(probabilities, PROBABILITIES, step) for step in self.errors.T]
-        ).T
-        return [np.maximum(forecasts + sizes * shift, floor) for shift in shifts]
-
-    def interval(
-        self, forecasts: np.ndarray, sizes: np.ndarray, floor: np.ndarray, level: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        low, high = self.quantiles(forecasts, sizes, floor, [(1 - level) / 2, (1 + level) / 2])
-        return np.minimum(low, forecasts), np.maximum(high, forecasts)
+    def at(self, panel: Panel, origins: Origins, forecasts: np.ndarray) -> Distribution:
+        given = Conditions.of(panel, origins, adjusted=False)
+        return Distribution(
+            forecasts, given, movement(panel, origins, gaps_count=True), self.errors
+        )
 
 
-def _growth(errors: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """A power law through the mean error at each step, and a random walk's past the last seen."""
-    steps, means = np.arange(1, errors.shape[1] + 1), mean_where(errors, seen, axis=0)[0]
-    last, usable, power = steps[seen.any(axis=0)][-1], means > 0, 0.5
-    if usable.sum() > 1:
-        fitted = np.polyfit(np.log(steps[usable]), np.log(means[usable]), 1)[0]
-        trust = len(errors) / (len(errors) + 3)
-        power = float(np.clip(trust * fitted + (1 - trust) * power, 0, 1.2))
-    return np.minimum(steps, last) ** power * np.maximum(steps / last, 1) ** max(power, 0.5)
-
-
-def _symmetric(sizes: np.ndarray) -> np.ndarray:
-    from scipy.special import stdtrit
-
-    if len(sizes) < FEWEST_FOR_A_SHAPE:
-        return np.sqrt(np.mean(sizes**2)) * stdtrit(max(len(sizes), 2), PROBABILITIES)
-    return np.sign(PROBABILITIES - 0.5) * np.quantile(sizes, np.abs(2 * PROBABILITIES - 1))
+Spread = IntervalModel | ErrorQuantiles

@@ -5,13 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from holdwater.errors import HoldwaterError
+from holdwater.series.data.calendar import YEAR
 from holdwater.series.data.grid import Grid
 from holdwater.series.data.panel import Origins, Panel
+from holdwater.series.effects.lanes import step_in_days
 from holdwater.splitting.values import Units
 
 WANTED_ORIGINS, WANTED_VALUES = 1_000, 100_000
 # Of the usual series' length, for each of the two sets, unless one horizon needs more.
 USUAL_SHARE = 0.2
+# Per series. Origins that lie closer together add little, unless the horizon is short.
+MOST_ORIGINS, FEWEST_VALUES = 60, 1_000
 MOST_FORECASTS = 50_000_000
 FEWEST_SERIES_AS_UNITS = 10
 
@@ -77,7 +81,12 @@ def plan_stages(
     lengths = np.minimum(end, panel.lengths)
     usual = np.median(lengths[lengths > 0])
     count = folds or -(-min(WANTED_ORIGINS, WANTED_VALUES // panel.horizon) // len(panel))
-    span = min(count * panel.horizon, max(panel.horizon, usual * (0.33 if folds else USUAL_SHARE)))
+    reach = count * panel.horizon
+    if not folds:
+        count = min(count, max(MOST_ORIGINS, FEWEST_VALUES // panel.horizon))
+        # Years that are long past say little of the next horizon.
+        reach = min(reach, max(round(YEAR / (step_in_days(panel) or 1e-9)), 4 * panel.horizon))
+    span = min(reach, max(panel.horizon, usual * (0.33 if folds else USUAL_SHARE)))
     span = int(max(min(span, lengths.max() // 3), 1))
 
     def stage_before(

@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from holdwater.findings import Finding
+from holdwater.checks.catalog import run_checks
+from holdwater.checks.check import CheckResults
+from holdwater.checks.stages import BacktestStage
 from holdwater.scoring.intervals import half_width, jackknife
 from holdwater.scoring.metric_functions import mean_of
 from holdwater.series.backtest.evaluation import BacktestFold
@@ -18,10 +20,7 @@ from holdwater.series.models.registry import BASELINE
 from holdwater.series.summary import MOST_DRAWN, MOST_POINTS, Drawn, StepError, Stretch
 from holdwater.summary import Entry, Gain, Score
 
-CHECKS = ("no-gain", "small-test", "poor-coverage")
-FEWEST_INDEPENDENT = 2
 MOST_STEPS_SHOWN = 100
-COVERAGE_SLACK = 0.05
 
 
 def winner_of(run: Backtest) -> str:
@@ -104,25 +103,21 @@ class BacktestResult:
         table.insert_column(history.ids.width + 1, stamps.alias(name))
         return table.filter(~np.isnan(truth).ravel())
 
-    def findings(self) -> list[Finding]:
-        (ours, theirs, gain), found = self.scores, []
-        if not gain.low > 0 and ours.value != 0:
-            message = (
-                f"The forecast is no better than seasonal naive, within the noise: {ours.metric} "
-                f"{ours.value:.4g} against {theirs.value:.4g}."
+    def checks(self) -> CheckResults:
+        (ours, theirs, gain), test = self.scores, self.test
+        coverage, without = jackknife(mean_of(self.covered), None, test.evaluator.units)
+        return run_checks(
+            BacktestStage(
+                scorer=test.kind,
+                score=ours,
+                baseline=theirs,
+                gain=gain,
+                horizons=test.stage.independent(test.panel.horizon),
+                level=self.level,
+                coverage=coverage,
+                coverage_margin=half_width(without),
             )
-            remedy = "Add history, related series or covariates, or use seasonal naive."
-            found.append(Finding("no-gain", "doubt", message, remedy))
-        if self.test.stage.independent(self.test.panel.horizon) < FEWEST_INDEPENDENT:
-            message = "The test spans under two horizons, so even its interval is unsure."
-            remedy = "Give more history or more series, or shorten the horizon."
-            found.append(Finding("small-test", "doubt", message, remedy))
-        coverage, without = jackknife(mean_of(self.covered), None, self.test.evaluator.units)
-        if coverage + half_width(without) < self.level - COVERAGE_SLACK:
-            message = f"The {self.level:.0%} intervals held only {coverage:.0%} of the test values."
-            remedy = "The series' behaviour has changed, so expect misses beyond the bounds."
-            found.append(Finding("poor-coverage", "doubt", message, remedy))
-        return found
+        )
 
     def ranked(self) -> dict[int, tuple[str, float]]:
         """The worst series, some typical ones and the best, each with its role and score."""

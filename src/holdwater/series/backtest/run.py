@@ -10,18 +10,25 @@ from holdwater.engine.job import OUT_OF_TIME
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.blend import blended
 from holdwater.errors import HoldwaterError, listed
+from holdwater.learners.contract import OutOfTimeError
 from holdwater.learners.learner import Learner
-from holdwater.series.backtest.evaluation import BacktestFold
+from holdwater.series.backtest.conditions import Conditions
+from holdwater.series.backtest.evaluation import BacktestFold, best_share, blend_weights
 from holdwater.series.backtest.fitting import TOO_SHORT, StageResult, fit_candidates, forecast_with
-from holdwater.series.backtest.intervals import MANY, ErrorQuantiles
+from holdwater.series.backtest.intervals import IntervalModel
 from holdwater.series.backtest.origins import Stage
+from holdwater.series.data.panel import Panel
+from holdwater.series.effects.estimate import effects_of
+from holdwater.series.models.adjusted import CalendarAdjusted
 from holdwater.series.models.contract import FitInput, Forecaster
 from holdwater.series.models.linear import Autoregression
 from holdwater.series.models.naive import Naive
-from holdwater.series.models.registry import BASELINE
+from holdwater.series.models.registry import BASELINE, is_adjusted, is_costly
 
 # Of the first stage's time under a limit. The rest is for its forecasts.
 FIRST_TRAINING_SHARE = 0.5
+# So few origins decide only this much of a costly candidate's weight. The rest of it is a half.
+COSTLY_ORIGINS, COSTLY_EVIDENCE = 12, 0.4
 
 
 @dataclass(eq=False)
@@ -31,14 +38,30 @@ class Backtest:
     learners: Mapping[str, Learner]
     fit_input: FitInput
     rounds: dict[str, StageResult] = field(default_factory=dict)
+    # The blend that is tested, chosen at the validation origins, and the one that forecasts,
+    # which has also learned from the test origins.
+    tested_weights: dict[str, float] = field(default_factory=dict)
     weights: dict[str, float] = field(default_factory=dict)
+    # Forecasts that replace a stage's blend, such as reconciled ones.
+    adjusted: dict[str, np.ndarray] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     # The seconds that the last stage's forecasts took, which a time limit must leave the next.
     forecasting: float = 0.0
+    # The latest panel whose effects were estimated, and the seconds that this took.
+    estimated: tuple[Panel, float] | None = None
 
     def blend(self, stage: str) -> np.ndarray:
-        return blended(self.rounds[stage].forecasts, self.weights)
+        if stage in self.adjusted:
+            return self.adjusted[stage]
+        weights = self.weights if stage == "final" else self.tested_weights
+        return blended(self.rounds[stage].forecasts, weights)
+
+    @property
+    def costly(self) -> list[str]:
+        """Those that forecast only some of the backtest's origins, as others can stand in."""
+        names = [name for name, each in self.learners.items() if is_costly(each)]
+        return names if len(names) < len(self.learners) else []
 
     def seconds(self, name: str) -> float:
         return sum(each.seconds.get(name, 0) for each in self.rounds.values())
@@ -51,15 +74,28 @@ class Backtest:
             n: each for n, each in final if n in self.weights or isinstance(each, Autoregression)
         }
 
-    def run(self, name: str, stage: Stage, names: list[str], runner: Runner, fit: bool) -> None:
-        panel = self.fit_input.panel
+    def run(
+        self, name: str, fold: BacktestFold | None, names: list[str], runner: Runner, fit: bool
+    ) -> None:
+        """With no fold, the final stage."""
+        stage = fold.stage if fold else Stage.final(self.fit_input.panel)
+        masked = self.fit_input.panel.masked(stage.cut)
+        adjusted = any(is_adjusted(self.learners[each]) for each in names if each != BASELINE)
+        training = self._with_effects(masked, runner) if adjusted else None
+        if adjusted and training is None:
+            self.skipped |= {n: OUT_OF_TIME for n in names if is_adjusted(self.learners[n])}
+            names = [each for each in names if each not in self.skipped]
+        # Copies, so that what is computed on them is let go when the stage is done.
+        panel = replace(self.fit_input.panel, training=training or masked)
         earlier = next(reversed(self.rounds.values()), StageResult()).members
         earlier = {
             each: member for each, member in earlier.items() if not isinstance(member, Naive)
         }
         learners = {each: self.learners[each] for each in names if each != BASELINE}
         if fit:
-            fit_input = replace(self.fit_input, panel=panel.masked(stage.cut), cut=stage.cut)
+            fit_input = replace(
+                self.fit_input, panel=replace(masked, training=panel.training), cut=stage.cut
+            )
             done = fit_candidates(
                 learners, fit_input, earlier, runner.share(self._training(runner))
             )
@@ -80,7 +116,12 @@ class Backtest:
                 continue
             del done.failed[each]
         started = time.monotonic()
-        done = forecast_with(done, panel, stage.origins, runner)
+        sample = _costly_sample(stage) if fold else None
+        done = forecast_with(done, panel, stage.origins, runner, dict.fromkeys(self.costly, sample))
+        if fold:
+            first = self.rounds.get("validation", done)
+            adjusted = any(isinstance(each, CalendarAdjusted) for each in first.members.values())
+            fold.conditions[:] = [Conditions.of(panel, stage.origins, adjusted)]
         self.forecasting = time.monotonic() - started
         baseline = StageResult({BASELINE: Naive(panel.season)})
         baseline = forecast_with(baseline, panel, stage.origins, runner.here())
@@ -90,6 +131,42 @@ class Backtest:
         self.skipped |= done.failed
         if done.cut_short:
             self.notes.append(f"The time limit cut the training of {listed(done.cut_short)} short.")
+
+    def _with_effects(self, masked: Panel, runner: Runner) -> Panel | None:
+        """Short of time, an earlier stage's effects serve again, since they cover every step."""
+        if self.estimated and 3 * self.estimated[1] > runner.remaining:
+            self.notes.append("There was no time to update the calendar effects.")
+            return self.estimated[0]
+        started = time.monotonic()
+        try:
+            effects_of(masked, None if self.estimated else runner.share(0.6).clock())
+        except OutOfTimeError:
+            return None
+        self.estimated = (masked, time.monotonic() - started)
+        return masked
+
+    def choose_weights(
+        self, folds: Mapping[str, BacktestFold], names: list[str]
+    ) -> dict[str, float]:
+        """Where a costly candidate made no forecast, the others' blend stands in for it."""
+        costly, others = (
+            [n for n in names if n in self.costly],
+            [n for n in names if n not in self.costly],
+        )
+        pairs = [(fold, self.rounds[stage].forecasts) for stage, fold in folds.items()]
+        weights = blend_weights(pairs, others) if others else {BASELINE: 1.0}
+        for name in costly:
+            both = [(fold, {name: each[name], "": blended(each, weights)}) for fold, each in pairs]
+            share = (1 - COSTLY_EVIDENCE) / 2 + COSTLY_EVIDENCE * best_share(both, name)
+            weights = {other: each * (1 - share) for other, each in weights.items()} | {name: share}
+        return weights
+
+    def fill_in(self, stage: str, weights: Mapping[str, float]) -> None:
+        forecasts = self.rounds[stage].forecasts
+        others = {name: share for name, share in weights.items() if name not in self.costly}
+        for name in set(self.costly) & set(forecasts):
+            stand_in = blended(forecasts, others) / sum(others.values())
+            forecasts[name] = np.where(np.isnan(forecasts[name]), stand_in, forecasts[name])
 
     def _training(self, runner: Runner) -> float:
         """The share of a stage's time that fitting may take."""
@@ -112,36 +189,44 @@ def run_backtest(
     on_all: bool,
     runner: Runner,
 ) -> Backtest:
-    run = Backtest(learners, fit_input)
-    run.run("validation", valid.stage, list(learners), runner.share(0.45 if test else 0.6), True)
+    run, folds = Backtest(learners, fit_input), {"validation": valid}
+    run.run("validation", valid, list(learners), runner.share(0.45 if test else 0.6), True)
     run.check_survivors()
     first = run.rounds["validation"]
-    offered = {name: first.forecasts[name] for name in learners if name in first.forecasts}
-    run.weights = valid.weights(offered) if offered else {BASELINE: 1.0}
+    run.tested_weights = run.choose_weights(folds, [n for n in learners if n in first.forecasts])
+    run.fill_in("validation", run.tested_weights)
     # Small and quick, and a user who named one may want its coefficients whatever its weight.
     kept = [
-        n
-        for n, each in first.members.items()
-        if n in run.weights or isinstance(each, Autoregression)
+        name
+        for name, each in first.members.items()
+        if name in run.tested_weights or isinstance(each, Autoregression)
     ]
     if test:
-        run.run("test", test.stage, kept, runner.share(0.5), True)
+        run.run("test", test, kept, runner.share(0.5), True)
+        folds["test"] = test
     kept = [name for name in kept if name not in run.skipped]
-    run.run("final", Stage.final(fit_input.panel), kept, runner, on_all)
+    run.run("final", None, kept, runner, on_all)
     run.check_survivors()
-    left = {name: share for name, share in run.weights.items() if name not in run.skipped}
-    run.weights = {name: share / sum(left.values()) for name, share in left.items()}
-    run.weights = run.weights or {BASELINE: 1.0}
+    left = {name: share for name, share in run.tested_weights.items() if name not in run.skipped}
+    run.tested_weights = {name: share / sum(left.values()) for name, share in left.items()}
+    run.tested_weights = run.tested_weights or {BASELINE: 1.0}
+    if test:
+        run.fill_in("test", run.tested_weights)
+    run.weights = run.choose_weights(folds, list(run.tested_weights))
+    if costly := [name for name in run.costly if name in run.weights]:
+        run.notes.append(
+            f"To save time, {listed(costly)} forecast at most {COSTLY_ORIGINS} origins in each "
+            "part of the backtest. At any others, the other candidates stood in."
+        )
     return run
 
 
-def final_spread(run: Backtest, valid: BacktestFold, test: BacktestFold | None) -> ErrorQuantiles:
-    """From the latest errors, joined by the earlier ones where those alone are few."""
-    folds = {"test": test, "validation": valid} if test else {"validation": valid}
-    errors, sizes, independent = [], [], 0.0
-    for name, fold in folds.items():
-        if fold and independent < MANY:
-            errors.append(fold.truth - run.blend(name))
-            sizes.append(fold.sizes)
-            independent += fold.stage.independent(fold.panel.horizon)
-    return ErrorQuantiles.of(np.vstack(errors), np.vstack(sizes), independent)
+def _costly_sample(stage: Stage) -> np.ndarray:
+    """Some of the latest origins."""
+    random = np.random.default_rng(0).random(len(stage.origins))
+    return np.sort(np.argsort(-random * (stage.offsets + 1))[:COSTLY_ORIGINS])
+
+
+def final_spread(run: Backtest, valid: BacktestFold, test: BacktestFold | None) -> IntervalModel:
+    folds = {"validation": valid} | ({"test": test} if test else {})
+    return IntervalModel.fit([fold.errors(run.blend(name)) for name, fold in folds.items()])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from holdwater.features.training import Memo
+from holdwater.series.data.calendar import Holidays
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,13 @@ class Panel:
     seasons: tuple[int, ...] = (1,)
     # Each slot's local time in microseconds since 1970, or None on a numeric clock.
     wall: np.ndarray | None = None
+    holidays: Holidays | None = None
+    # The seasons before they were rounded to whole steps.
+    periods: tuple[float, ...] = ()
+    # In a backtest, the masked panel from which each series' own effects are estimated.
+    training: "Panel | None" = None
+    # Whether those effects have been taken out of the values.
+    adjusted: bool = False
     once: Memo = field(default_factory=Memo, init=False)
 
     def __len__(self) -> int:
@@ -63,6 +71,9 @@ class Panel:
     def filled(self) -> np.ndarray:
         """Each gap holds the last value before it."""
         return self.once("filled", lambda: carried_forward(self.values))
+
+    def with_calendar(self, periods: tuple[float, ...], holidays: Holidays | None) -> "Panel":
+        return replace(self, seasons=tuple(map(round, periods)), periods=periods, holidays=holidays)
 
     def masked(self, cut: np.ndarray) -> "Panel":
         """As it was known after each series' first `cut` steps: later values are unobserved."""
@@ -117,13 +128,16 @@ class Panel:
 
     def floor(self, origins: Origins) -> np.ndarray:
         """A column with 0 for a history that was never negative, and else minus infinity."""
+        first = self.once("negative", lambda: self._first(self.values < 0))
+        return np.where(first[origins.series] >= origins.known, 0, -np.inf)[:, None]
 
-        def first_negative() -> np.ndarray:
-            slots = np.append(np.flatnonzero(self.values < 0), len(self.values))
-            return slots[np.searchsorted(slots, self.starts)] - self.starts
+    def none_before(self, flags: np.ndarray, origins: Origins) -> np.ndarray:
+        """Whether each origin's history is free of the flagged slots."""
+        return self._first(flags)[origins.series] >= origins.known
 
-        clean = self.once("negative", first_negative)[origins.series] >= origins.known
-        return np.where(clean, 0, -np.inf)[:, None]
+    def _first(self, flags: np.ndarray) -> np.ndarray:
+        slots = np.append(np.flatnonzero(flags), len(flags))
+        return slots[np.searchsorted(slots, self.starts)] - self.starts
 
 
 def starts_of(sizes: np.ndarray) -> np.ndarray:

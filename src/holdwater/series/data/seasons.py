@@ -13,7 +13,7 @@ def find_seasons(
 ) -> tuple[int, ...]:
     """The calendar's periods that the history spans, or with none, the one that it shows."""
     if calendar is not None:
-        return tuple(period for period in calendar if 1.5 * period < panel.lengths.max()) or (1,)
+        return tuple(period for period in calendar if period + 2 < panel.lengths.max()) or (1,)
     series = np.flatnonzero(cut >= 8)
     series = series[:: len(series) // MOST_SERIES + 1]
     if not len(series):

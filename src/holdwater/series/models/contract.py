@@ -81,7 +81,20 @@ class SeriesAlgorithm:
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     # Whether it trains until told to stop, and so must share a time limit with others that do.
     iterative: bool = False
+    # Whether by default it sees series without their calendar effects and shocks.
+    calendar: bool = False
+    # Whether it is so slow that, beside others, it forecasts only some of the backtest's origins.
+    costly: bool = False
+    # Whether, so adjusted, it sees logarithms where effects multiply and a median is wanted.
+    logs: bool = True
+    # Whether it can find effects of covariates that a regression has left.
+    nonlinear: bool = False
 
     @property
     def defaults(self) -> dict[str, Any]:
-        return {name: each.default for name, each in self.parameters.items()}
+        return {name: each.default for name, each in self.all_parameters.items()}
+
+    @property
+    def all_parameters(self) -> dict[str, Parameter]:
+        flag = Parameter(self.calendar, lambda value: isinstance(value, bool), "True or False")
+        return {**self.parameters, "calendar": flag}

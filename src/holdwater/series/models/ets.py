@@ -119,7 +119,12 @@ def _ets(fit_input: FitInput) -> ExponentialSmoothing:
     return _smoother(fit_input, list(trends))
 
 
-ETS = SeriesAlgorithm(_ets, dict.fromkeys(("alpha", "beta", "damping"), Parameter.share(None)))
+ETS = SeriesAlgorithm(
+    _ets, dict.fromkeys(("alpha", "beta", "damping"), Parameter.share(None)), calendar=True
+)
 THETA = SeriesAlgorithm(
-    lambda fit_input: _smoother(fit_input, [THETA_TREND]), {"alpha": Parameter.share(None)}
+    lambda fit_input: _smoother(fit_input, [THETA_TREND]),
+    {"alpha": Parameter.share(None)},
+    calendar=True,
+    logs=False,
 )

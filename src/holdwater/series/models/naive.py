@@ -58,6 +58,6 @@ def _smoothed(values: np.ndarray, counts: np.ndarray, rate: float) -> np.ndarray
 NAIVE = SeriesAlgorithm(lambda fit_input: Naive(1))
 SEASONAL_NAIVE = SeriesAlgorithm(lambda fit_input: Naive(fit_input.panel.season))
 TSB = SeriesAlgorithm(
-    lambda fit_input: IntermittentDemand(**fit_input.settings),
+    lambda fit_input: IntermittentDemand(fit_input.settings["alpha"], fit_input.settings["beta"]),
     {"alpha": Parameter.share(0.1), "beta": Parameter.share(0.05)},
 )

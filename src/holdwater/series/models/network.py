@@ -2,8 +2,10 @@
 
 import math
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -74,14 +76,35 @@ def _fit(fit_input: FitInput) -> GlobalNetwork:
         covariates = Standardiser.of(covariate_windows(panel, sampler.draw(2_000), lags))
         model = GlobalNetwork(lags, settings["adjusted"], covariates, Network((), ()))
     width = model.inputs(panel, sampler.draw(1))[0].size
-    sizes = [width, *np.atleast_1d(settings["hidden"]), panel.horizon]
-    trainer = Trainer(sizes, settings["weight_decay"], sampler.random)
-    learnt = (*model.network.weights, *model.network.biases)
-    for live, earlier in zip((*trainer.live.weights, *trainer.live.biases), learnt, strict=False):
-        live[:] = earlier
+    trainer = resumed_trainer(model.network, width, panel.horizon, settings, sampler.random)
+    learnt = bool(model.network.weights)
     steps = settings["steps"] or min(10 * np.sqrt(panel.lengths.sum()), MOST_STEPS)
     _train(trainer, model, fit_input, sampler, steps * (LATER_SHARE if learnt else FIRST_SHARE))
     return replace(model, network=trainer.snapshot())
+
+
+def resumed_trainer(
+    earlier: Network,
+    inputs: int,
+    outputs: int,
+    settings: Mapping[str, Any],
+    random: np.random.Generator,
+) -> Trainer:
+    """It starts from the earlier network's weights, if that has any."""
+    sizes = [inputs, *np.atleast_1d(settings["hidden"]), outputs]
+    trainer = Trainer(sizes, settings["weight_decay"], random)
+    learnt = (*earlier.weights, *earlier.biases)
+    for live, values in zip((*trainer.live.weights, *trainer.live.biases), learnt, strict=False):
+        live[:] = values
+    return trainer
+
+
+def scheduled_rate(trainer: Trainer, steps: float, fit_input: FitInput, started: float) -> float:
+    """It warms up, and falls to nothing by the last step or the time limit."""
+    until = fit_input.clock.until
+    spent = (time.monotonic() - started) / (until - started) if until else 0
+    left = max(1 - max(trainer.steps / steps, spent), 0)
+    return fit_input.settings["learning_rate"] * min((trainer.steps + 1) / 20, 1, 1.5 * left)
 
 
 def _train(
@@ -94,14 +117,8 @@ def _train(
         inputs, targets, weight = _pool(model, fit_input, sampler, batches * size)
         order = np.concatenate([sampler.random.permutation(len(inputs)) for _ in range(USES)])
         for rows in order.reshape(-1, size):
-            # Under a time limit the rate still falls to nothing by the end.
-            spent = (time.monotonic() - started) / (clock.until - started) if clock.until else 0
-            left = max(1 - max(trainer.steps / steps, spent), 0)
-            rate = fit_input.settings["learning_rate"] * min(
-                (trainer.steps + 1) / 20, 1, 1.5 * left
-            )
             gradient = partial(_gradient, targets[rows], weight[rows], fit_input.absolute)
-            trainer.step(inputs[rows], gradient, rate)
+            trainer.step(inputs[rows], gradient, scheduled_rate(trainer, steps, fit_input, started))
 
 
 def _pool(
@@ -125,4 +142,4 @@ def _gradient(
     return (np.sign(errors) if absolute else errors) * weight
 
 
-NETWORK = SeriesAlgorithm(_fit, PARAMETERS, iterative=True)
+NETWORK = SeriesAlgorithm(_fit, PARAMETERS, iterative=True, calendar=True)

@@ -1,16 +1,14 @@
-"""Forecasting learners by name, and which of them run when the user names none."""
+"""Forecasting learners by name, and their parameters."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from holdwater.errors import HoldwaterError, did_you_mean, import_extra
 from holdwater.learners.learner import NAMES, Learner, check_parameters
-from holdwater.series.data.panel import Origins, Panel
-from holdwater.series.models import chronos, dense, ets, linear, naive, network
-from holdwater.series.models.contract import FitInput
-from holdwater.series.models.windows import MOST_COVARIATE_LAGS
+from holdwater.series.models import chronos, dense, direct, ets, linear, naive, network
+from holdwater.series.models.adjusted import fit_adjusted
+from holdwater.series.models.contract import FitInput, Forecaster
 
 ALGORITHMS = {
     "naive": naive.NAIVE,
@@ -21,11 +19,11 @@ ALGORITHMS = {
     "linear": linear.LINEAR,
     "dense": dense.DENSE,
     "network": network.NETWORK,
+    "direct_linear": direct.DIRECT_LINEAR,
+    "direct_network": direct.DIRECT_NETWORK,
     "chronos": chronos.CHRONOS,
 }
 BASELINE = "seasonal_naive"
-FEW_SERIES = 100
-FEWEST_FOR_A_NETWORK = 8
 
 
 def checked(learner: Learner) -> Learner:
@@ -41,7 +39,7 @@ def checked(learner: Learner) -> Learner:
         )
     check_parameters(learner, ALGORITHMS[learner.algorithm].defaults)
     for key, given in learner.parameters.items():
-        parameter = ALGORITHMS[learner.algorithm].parameters[key]
+        parameter = ALGORITHMS[learner.algorithm].all_parameters[key]
         several = isinstance(parameter.default, tuple) and isinstance(given, list | tuple)
         for value in given if several else [given]:
             if not parameter.allows(value):
@@ -57,34 +55,17 @@ def settings_of(learner: Learner) -> Mapping[str, Any]:
     return {**ALGORITHMS[learner.algorithm].defaults, **learner.parameters}
 
 
-def zero_shares(panel: Panel, cut: np.ndarray) -> np.ndarray:
-    """How much of each begun series is 0 before the cut."""
-    zeros = np.where(np.isnan(panel.values), np.nan, panel.values == 0)
-    shares = panel.mean_before(zeros, Origins(np.arange(len(panel)), cut))
-    return shares[~np.isnan(shares)]
+def is_adjusted(learner: Learner) -> bool:
+    return learner.algorithm in ALGORITHMS and settings_of(learner)["calendar"]
 
 
-def portfolio(fit_input: FitInput) -> dict[str, Learner]:
-    """Chosen by the data's shape alone. Cheap ones come first, which a time limit favours."""
-    panel = fit_input.panel
-    covariates = panel.future.shape[1] + panel.past.shape[1]
-    chosen = {name: Learner(name) for name in (BASELINE, "theta", "ets")}
-    if panel.season > 1:
-        chosen["naive"] = Learner("naive")
-    if np.mean(zero_shares(panel, fit_input.cut) > 0.3) > 0.05:
-        chosen["tsb"] = Learner("tsb")
-    # Unpenalised weights need many more windows than inputs.
-    width = (
-        fit_input.lags + covariates * (MOST_COVARIATE_LAGS + panel.horizon) + panel.static.shape[1]
+def is_costly(learner: Learner) -> bool:
+    return learner.algorithm in ALGORITHMS and ALGORITHMS[learner.algorithm].costly
+
+
+def fit_learner(learner: Learner, fit_input: FitInput) -> Forecaster:
+    algorithm, fit_input = (
+        ALGORITHMS[learner.algorithm],
+        replace(fit_input, settings=settings_of(learner)),
     )
-    windows = np.maximum(fit_input.cut - fit_input.lags - panel.horizon, 0).sum()
-    if (len(panel) < FEW_SERIES or covariates) and 3 * width < windows and width < 1_000:
-        chosen["linear"] = Learner("linear")
-    if fit_input.cut.max() >= FEWEST_FOR_A_NETWORK:
-        short = max(round(0.55 * fit_input.lags), 1)
-        chosen["network"] = Learner("network")
-        chosen["network_short"] = Learner("network", lags=short)
-        chosen["network_raw"] = Learner("network", lags=short, adjusted=False)
-    if covariates:
-        chosen["lightgbm"] = Learner("lightgbm", learning_rate=0.1)
-    return chosen
+    return fit_adjusted(algorithm, fit_input) if is_adjusted(learner) else algorithm.fit(fit_input)

@@ -1,0 +1,1 @@
+"""What the calendar, holidays, covariates and shocks add to each series."""
