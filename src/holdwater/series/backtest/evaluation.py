@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from holdwater.ensemble.blend import PRIOR_UNITS, Blender
+from holdwater.ensemble.blend import NEAR, PRIOR_UNITS, Blender
 from holdwater.scoring.intervals import Evaluator
 from holdwater.scoring.metrics import Scorer
 from holdwater.series.backtest.conditions import Conditions
@@ -23,6 +23,8 @@ MOST_BLENDED_VALUES = 40_000
 EVIDENCE = PRIOR_UNITS // 2
 # A candidate this far behind the best needs this much of the greedy blend to be leaned towards.
 FAR_BEHIND, EARNED_SHARE = 1.2, 0.15
+# And so much further, over the root of the number of independent forecasts.
+BY_CHANCE = 0.5
 # An origin counts half after this many horizons and a part of the series' length, and this much
 # more if it lies whole years before the final one.
 HALF_LIFE, HALF_LIFE_SHARE, SAME_SEASON = 3, 0.15, 2
@@ -142,7 +144,9 @@ def blend_weights(
     errors, weight = (np.concatenate(each, axis=-1) for each in zip(*rows, strict=True))
     row_loss = np.abs if folds[0][0].kind.loss in ("absolute", "relative") else np.square
     blender = Blender(tuple(names), errors, weight / weight.sum(), row_loss, EVIDENCE)
-    return _contenders(blender).weights()
+    independent = sum(fold.stage.independent(fold.panel.horizon) for fold, _ in folds)
+    behind = FAR_BEHIND + BY_CHANCE / np.sqrt(independent)
+    return replace(_contenders(blender, behind), near=max(NEAR, behind + 0.15)).weights()
 
 
 def best_share(folds: Sequence[tuple[BacktestFold, Mapping[str, np.ndarray]]], name: str) -> float:
@@ -156,9 +160,9 @@ def best_share(folds: Sequence[tuple[BacktestFold, Mapping[str, np.ndarray]]], n
     return float(shares[losses.argmin()]) if losses.any() else 0.5
 
 
-def _contenders(blender: Blender) -> Blender:
+def _contenders(blender: Blender, behind: float) -> Blender:
     losses, greedy = np.array([blender.loss({name: 1}) for name in blender.names]), blender.greedy()
-    kept = (losses <= FAR_BEHIND * losses.min()) | (np.array([*greedy.values()]) >= EARNED_SHARE)
+    kept = (losses <= behind * losses.min()) | (np.array([*greedy.values()]) >= EARNED_SHARE)
     return replace(
         blender, names=tuple(compress(blender.names, kept)), columns=blender.columns[kept]
     )

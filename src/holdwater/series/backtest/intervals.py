@@ -18,14 +18,16 @@ PROBABILITIES = np.concatenate([[0.001, 0.002], np.arange(1, 200) / 200, [0.998,
 # Which way the errors leaned is mostly the luck of one period, so it counts for this much at most.
 OWN_SIGN = 0.4
 # The errors' own shape counts for half at this many independent ones, and a t's for the rest.
-HALF_SHAPE, TAILS = 60, 5
+HALF_SHAPE, TAILS = 300, 5
 # Of the scale's coefficients, in the order of `_features`: what each is before any evidence,
 # and how far from that it may well be.
-PRIOR = np.array([0.0, 0.3, 0.0, 0.7, 0.3, 0.5])
-PRIOR_SPREAD = np.array([1e3, 0.15, 0.2, 0.2, 0.15, 0.25])
+PRIOR = np.array([-0.3, 0.27, 0.0, 0.5, 0.3, 0.5])
+PRIOR_SPREAD = np.array([0.15, 0.12, 0.15, 0.2, 0.15, 0.25])
 # The steps of one forecast are worth at most this many independent errors.
-INDEPENDENT_STEPS = 5
-FEW_FORECASTS = 1
+INDEPENDENT_STEPS = 2
+NARROWING = 1
+LET_GO = 4
+MOST_SIZE = 3.5
 MOST_FITTED = 30_000
 # Counts that are forecast below this get a count distribution.
 SMALL_COUNT = 8
@@ -122,8 +124,7 @@ class IntervalModel(Stored):
             return cls(PRIOR, np.zeros(len(PROBABILITIES)), count_model, adjusted)
         coefficients = _fit_scale(np.abs(errors), weight, features)
         shape = _fit_shape(errors / np.exp(features @ coefficients), weight)
-        # Few forecasts understate the spread of the next, as a sample does that of a new draw.
-        shape *= 1 + FEW_FORECASTS / (1 + sum(each.weight.sum() for each in stages))
+        shape *= NARROWING
         return cls(coefficients, shape, count_model, adjusted)
 
     def at(self, panel: Panel, origins: Origins, forecasts: np.ndarray) -> Distribution:
@@ -162,13 +163,14 @@ def _cells(stage: Errors) -> list[np.ndarray]:
 
 def _fit_scale(sizes: np.ndarray, weight: np.ndarray, features: np.ndarray) -> np.ndarray:
     """Fisher scoring for a Laplace distribution's scale, with the largest errors tempered."""
-    coefficients, precision = PRIOR.copy(), PRIOR_SPREAD**-2.0
-    coefficients[0] = np.log(np.average(sizes / np.exp(features @ PRIOR), weights=weight))
-    information = (features.T * weight) @ features + np.diag(precision)
-    for _ in range(10):
-        excess = np.minimum(sizes / np.exp(features @ coefficients), 6) - 1
+    coefficients, information = PRIOR.copy(), (features.T * weight) @ features
+    coefficients[0] += np.log(np.average(sizes / np.exp(features @ PRIOR), weights=weight))
+    for _ in range(12):
+        # The prior has heavy tails: it lets go of a coefficient that the errors put far away.
+        precision = 1 / (PRIOR_SPREAD**2 + ((coefficients - PRIOR) / LET_GO) ** 2)
+        excess = np.minimum(sizes / np.exp(features @ coefficients), MOST_SIZE) - 1
         gradient = (excess * weight) @ features - precision * (coefficients - PRIOR)
-        coefficients += np.linalg.solve(information, gradient)
+        coefficients += np.linalg.solve(information + np.diag(precision), gradient)
     return coefficients
 
 
@@ -178,16 +180,9 @@ def _fit_shape(errors: np.ndarray, weight: np.ndarray) -> np.ndarray:
     order, total = np.argsort(errors), weight.sum()
     positions = (np.cumsum(weight[order]) - weight[order] / 2) / total
     own = np.interp(PROBABILITIES, positions, errors[order])
+    own = OWN_SIGN * own + (1 - OWN_SIGN) * (own - own[::-1]) / 2
     trust = total / (total + HALF_SHAPE)
-    sign = OWN_SIGN
-    own = sign * own + (1 - sign) * (own - own[::-1]) / 2
-    # The mean size of a t with five degrees of freedom is 0.95.
-    prior = (
-        stdtrit(TAILS, PROBABILITIES)
-        * np.average(np.minimum(np.abs(errors), 6), weights=weight)
-        / 0.95
-    )
-    return trust * own + (1 - trust) * prior
+    return trust * own + (1 - trust) * stdtrit(TAILS, PROBABILITIES)
 
 
 @dataclass(frozen=True, eq=False)
