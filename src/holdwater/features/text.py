@@ -10,7 +10,7 @@ from holdwater.features.numbers import correlations
 from holdwater.features.training import Training
 from holdwater.stored import Stored
 
-TOPICS = 12
+TOPICS, TOPIC_WORDS, TOPIC_ROWS = 24, 4_000, 6_000
 MOST_WORDS_USED = 50_000
 RIDGE_PENALTY = 1.5
 RIDGE_STEPS = 10
@@ -58,12 +58,18 @@ def learn_topics(train: Training, column: int) -> tuple[Topics, np.ndarray]:
 
 
 def _main_directions(matrix: Any) -> np.ndarray:
-    """The leading right singular vectors, roughly, by subspace iteration."""
-    shape = (matrix.shape[1], min(TOPICS + 4, *matrix.shape))
+    """The leading right singular vectors among the commonest words, by subspace iteration."""
+    common = np.argsort(-np.bincount(matrix.indices), kind="stable")[:TOPIC_WORDS]
+    part = matrix[:: -(-matrix.shape[0] // TOPIC_ROWS)][:, common]
+    # With many rows the reading of the target says most of what further topics would.
+    count = TOPICS if matrix.shape[0] <= TOPIC_ROWS else TOPICS // 2
+    shape = (len(common), min(count + 4, *part.shape))
     basis = np.random.default_rng(0).standard_normal(shape, dtype=np.float32)
     for _ in range(4):
-        basis = np.linalg.svd(matrix.T @ (matrix @ basis), full_matrices=False)[0]
-    return basis[:, :TOPICS]
+        basis = np.linalg.svd(part.T @ (part @ basis), full_matrices=False)[0]
+    directions = np.zeros((matrix.shape[1], min(count, shape[1])), dtype=np.float32)
+    directions[common] = basis[:, :count]
+    return directions
 
 
 def _readings(matrix: Any, train: Training) -> tuple[np.ndarray, np.ndarray]:
