@@ -9,6 +9,7 @@ import numpy as np
 from holdwater.checks.check import CannotCheckError
 from holdwater.checks.dataset import Dataset
 from holdwater.engine.job import Job
+from holdwater.features import lightgbm_library
 from holdwater.features.dates import date_parts
 from holdwater.features.inputs import FLOAT32_SAFE, Inputs
 from holdwater.learners.learner import Learner
@@ -93,6 +94,8 @@ def cross_predict(dataset: Dataset, folds: Sequence[Fold] | None = None) -> Pred
     folds = dataset.rule.folds(FOLDS, dataset.seed) if folds is None else folds
     if not folds:
         return None
+    # Without OpenMP this stops the run and says what to install.
+    lightgbm_library.library()
     data = dataset.training(_inputs(dataset))
     outcomes = dataset.runner.run(data, [Job(QUICK_MODEL, (fold,)) for fold in folds], "Checking")
     if error := next((outcome.error for outcome in outcomes if outcome.error), None):

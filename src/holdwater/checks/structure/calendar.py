@@ -108,11 +108,15 @@ def whole_numbers(column: pl.Series) -> np.ndarray | None:
     return None if (values[:200] % 1 > 0).any() or (values % 1 > 0).any() else values
 
 
+def _full_years(years: np.ndarray) -> np.ndarray:
+    return np.where(years < 100, years + np.where(years < 60, 2000, 1900), years)
+
+
 def dates_in(parts: Sequence[pl.Series]) -> np.ndarray:
     """From a year, a month and perhaps a day."""
     numbers = (whole_numbers(part) for part in parts)
     year, *rest = (np.full(len(parts[0]), np.nan) if each is None else each for each in numbers)
-    return dates_from(year, *rest)
+    return dates_from(_full_years(year), *rest)
 
 
 def date_parts(columns: Mapping[str, np.ndarray]) -> list[tuple[str, ...]]:
@@ -131,15 +135,24 @@ def date_parts(columns: Mapping[str, np.ndarray]) -> list[tuple[str, ...]]:
 
         return min(others, key=distance, default=None)
 
-    for year in within(FIRST_YEAR, LAST_YEAR):
-        months = [n for n in within(1, 12) if _are_months(columns[year], columns[n])]
+    for year in within(FIRST_YEAR, LAST_YEAR) + within(0, 99):
+        years, (first, last) = _full_years(columns[year]), spans[year]
+        # Two digits could be anything, so they must stand first of three, and be evenly filled.
+        short = last < 100
+        if short and not (0 < last - first <= 30 and _is_spread(years, 0.7)):
+            continue
+        others = names[names.index(year) + 1 :][:2] if short else names
+        months = [n for n in within(1, 12) if n in others and _are_months(years, columns[n])]
         if month := nearest(months, year, "m"):
             days = [
-                n for n in within(1, 31) if _are_days(columns[year], columns[month], columns[n])
+                n
+                for n in within(1, 31)
+                if n in others and _are_days(years, columns[month], columns[n])
             ]
-            day = nearest(days, month, "d")
-            if day or spans[year][0] < spans[year][1]:
-                found.append((year, month, day) if day else (year, month))
+            if day := nearest(days, month, "d"):
+                found.append((year, month, day))
+            elif first < last and not short:
+                found.append((year, month))
     return found
 
 

@@ -20,7 +20,6 @@ from holdwater.checks.structure.calendar import (
     YEAR,
     Dates,
     date_parts,
-    dates_from,
     dates_in,
     read_dates,
     whole_numbers,
@@ -129,7 +128,10 @@ def possible_clocks(dataset: Dataset, exempt: Collection[str]) -> list[Clock]:
 
 def _calendar_clocks(dataset: Dataset, numbers: dict[str, np.ndarray]) -> Iterator[Clock]:
     parts = date_parts(numbers)
-    found = {each: Dates(dates_from(*(numbers[n] for n in each)), len(each) == 3) for each in parts}
+    found = {
+        each: Dates(dates_in([dataset.frame[name] for name in each]), len(each) == 3)
+        for each in parts
+    }
     for name in dataset.without([each[0] for each in parts]).named("date", "number"):
         values = dataset.values(name)
         if (
@@ -191,6 +193,8 @@ def _period_grade(dataset: Dataset, name: str, whole: bool) -> Grade | None:
         return None
     # Periods are counted from the start, and each has about as many rows. A measurement tails off.
     counted = levels[0] in (0, 1) and len(levels) >= 12 and _unevenness(times) < 0.07
+    # Or from an epoch long before, as a spreadsheet's days are.
+    counted |= levels[0] > max(10_000, 2 * np.ptp(levels))
     return Grade.POSSIBLE if balanced or counted else Grade.UNLIKELY
 
 

@@ -98,7 +98,9 @@ def try_entities(trials: Trials, clock: Clock | None, exempt: Collection[str]) -
         return []
     most = max(map(_gain_lost, entities))
     # Of columns that tell the same story, the finest is the entity and the rest describe it.
-    entities.sort(key=lambda e: (_gain_lost(e) >= 0.7 * most, e.is_id, e.count), reverse=True)
+    entities.sort(
+        key=lambda e: (_gain_lost(e) >= 0.7 * most, e.count * (1 + 0.3 * e.is_id)), reverse=True
+    )
     return [_judged(trials, entities[0], clock), *entities[1:]]
 
 

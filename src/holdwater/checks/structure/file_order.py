@@ -68,8 +68,8 @@ def _is_a_sort(trials: Trials, positions: np.ndarray) -> bool:
         steps, levels = np.nan_to_num(np.diff(values)), len(np.unique(values))
         turns = min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0))
         if levels == len(order) and not turns:
-            # A sorted number that never repeats may be a serial number, so its errors must tell.
-            return not _neighbours_share_errors(trials, positions)
+            # A whole number that never repeats may be a serial number, so the errors must tell.
+            return bool((values % 1).any()) or not _neighbours_share_errors(trials, positions)
         # A clock's hand turns back once in at most 60 steps, and a second sort key far more rarely.
         enough = levels >= (61 if turns else FEWEST_SORTED_VALUES)
         if sample.kinds[name] == "number" and enough and turns <= 0.01 * np.count_nonzero(steps):
@@ -87,4 +87,4 @@ def _neighbours_share_errors(trials: Trials, positions: np.ndarray) -> bool:
     if trials.random is None:
         return False
     order = np.argsort(positions[trials.random.rows], kind="stable")
-    return likeness(trials.random.residuals, order[1:], order[:-1]) > 0
+    return likeness(trials.random.residuals, order[1:], order[:-1]) > 0.2

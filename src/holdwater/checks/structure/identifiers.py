@@ -4,6 +4,7 @@ import numpy as np
 
 from holdwater.checks.dataset import Dataset
 from holdwater.checks.naming import ID_WORDS, words_of
+from holdwater.features.words import reads_as_title
 
 FEWEST_ROWS = 10
 
@@ -17,7 +18,7 @@ def find_identifiers(dataset: Dataset, repeats: bool = False) -> list[str]:
 def _numbers_rows(dataset: Dataset, name: str, rows: int) -> bool:
     kind, column = dataset.kinds[name], dataset.frame[name]
     if kind == "category":
-        return column.n_unique() >= rows
+        return column.n_unique() >= rows and not reads_as_title(column)
     if kind != "number" or column.null_count():
         return False
     values = column.to_numpy()

@@ -179,7 +179,12 @@ def _try_splits(
     if hints.seek_time:
         order = find_telling_order(trials, ids, clocks)
         found.orders = [order] if order else []
-        if order and order.chronological and order.trial and order.trial.loss_ratio > NOTABLE:
+        worse = any(each.doubtful for each in found.clocks or ())
+        if (
+            order
+            and order.chronological
+            and (worse or (order.trial and order.trial.loss_ratio > NOTABLE))
+        ):
             found.clock = clock_of(dataset.frame, order.clock.columns)
             return
     if hints.seek_group:
