@@ -46,8 +46,8 @@ class SplitTask:
 
     @property
     def time(self) -> str | None:
-        """The time column, unless the time is in several or in the order of the file."""
-        return self.clock.columns[0] if self.clock and len(self.clock.columns) == 1 else None
+        """The time column, if one column holds it as dates or numbers."""
+        return _plain_time(self.task, self.clock)
 
     @property
     def group(self) -> str | None:
@@ -166,13 +166,20 @@ def _hints(
     )
 
 
+def _plain_time(task: Task, clock: Clock | None) -> str | None:
+    names = clock.columns if clock else ()
+    return names[0] if len(names) == 1 and task.schema[names[0]].kind != "category" else None
+
+
 def clock_type(task: Task, clock: Clock | None) -> Column | None:
-    """The type of the clock's times: its own column's, a date's, or a row number's."""
+    """The type of the clock's times: its own column's, or else a date's or a number's."""
     if clock is None:
         return None
-    if len(clock.columns) == 1:
-        return task.schema[clock.columns[0]]
-    return Column(", ".join(clock.columns) or FILE_ORDER, "date" if clock.columns else "number")
+    if name := _plain_time(task, clock):
+        return task.schema[name]
+    return Column(
+        ", ".join(clock.columns) or FILE_ORDER, "date" if len(clock.columns) > 1 else "number"
+    )
 
 
 def _rule(task: Task, rule: Rule, structure: Structure, options: Options) -> Rule:

@@ -38,6 +38,7 @@ def wandering(rows=900, days=1_500):
     "columns",
     [
         PARTS,
+        {"p": DAY.dt.strftime("%G-W%V")},
         PARTS | {"p": DAY.dt.year() % 100},
         {"p": DAY.dt.year(), "q": DAY.dt.strftime("%B")},
         {"p": DAY.dt.strftime("%Y%m%d").cast(int)},

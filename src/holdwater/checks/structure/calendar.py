@@ -108,6 +108,16 @@ def whole_numbers(column: pl.Series) -> np.ndarray | None:
     return None if (values[:200] % 1 > 0).any() or (values % 1 > 0).any() else values
 
 
+def numbered_periods(column: pl.Series) -> np.ndarray | None:
+    """Labels such as FY2024 and 2024-W05, as 2024 and 202405."""
+    pattern = r"^\D{0,4}((?:19|20)\d\d)(?:\D{1,3}(\d\d?))?$"
+    head = column.head(200).drop_nulls()
+    if head.is_empty() or not head.str.contains(pattern).all():
+        return None
+    year, part = (column.str.extract(pattern, at).cast(pl.Float64) for at in (1, 2))
+    return (year * 100 + part).fill_null(year).to_numpy()
+
+
 def _full_years(years: np.ndarray) -> np.ndarray:
     return np.where(years < 100, years + np.where(years < 60, 2000, 1900), years)
 

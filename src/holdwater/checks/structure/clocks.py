@@ -21,10 +21,12 @@ from holdwater.checks.structure.calendar import (
     Dates,
     date_parts,
     dates_in,
+    numbered_periods,
     read_dates,
     whole_numbers,
     without_placeholders,
 )
+from holdwater.checks.structure.points import some_rows
 from holdwater.checks.structure.trials import FEWEST_ROWS, NOTABLE, Trials
 from holdwater.errors import HoldwaterError, listed
 from holdwater.findings import SplitTrial
@@ -41,6 +43,7 @@ OF_THE_ROW = vocabulary(
 )
 CLOCKS = vocabulary("time timestamp date datetime year yr period week epoch ts unix")
 FEWEST_TIMES = 6
+GLANCE = 2_000
 # The share of the errors' variance that comes with the time, above which it is more than a trait.
 SHOCKS = 0.03
 MOST_CONSIDERED, MOST_TRIED = 8, 2
@@ -98,7 +101,9 @@ def clock_of(frame: pl.DataFrame, columns: Sequence[str]) -> Clock:
     if column.dtype.is_temporal():
         times = without_placeholders(times)
         return Clock((column.name,), times, times)
-    if not column.dtype.is_numeric():
+    if column.dtype == pl.String and (periods := numbered_periods(column)) is not None:
+        times = periods
+    elif not column.dtype.is_numeric():
         raise HoldwaterError(
             f"time needs dates or numbers, but {column.name!r} holds cells such as "
             f"{listed(column.drop_nulls().head(3))}."
@@ -132,19 +137,28 @@ def _calendar_clocks(dataset: Dataset, numbers: dict[str, np.ndarray]) -> Iterat
         each: Dates(dates_in([dataset.frame[name] for name in each]), len(each) == 3)
         for each in parts
     }
-    for name in dataset.without([each[0] for each in parts]).named("date", "number"):
-        values = dataset.values(name)
-        if (
-            dates := Dates(without_placeholders(values), True)
-            if dataset.kinds[name] == "date"
-            else read_dates(values)
-        ):
+    for name in dataset.without([each[0] for each in parts]).kinds:
+        if dates := _dates_of(dataset.frame[name]):
             found[name,] = dates
     for columns, dates in found.items():
         filled = ~np.isnan(dates.values)
         if filled.mean() >= 0.1 and np.ptp(dates.values[filled]) > 0:
             clock = replace(clock_of(dataset.frame, columns), dates=dates.values)
             yield replace(clock, grade=_calendar_grade(dataset, columns, dates))
+
+
+def _dates_of(column: pl.Series) -> Dates | None:
+    if column.dtype.is_temporal():
+        return Dates(without_placeholders(column_values(column)), certain=True)
+    values = numbered_periods(column) if column.dtype == pl.String else column_values(column)
+    # A glance rules out most columns.
+    if values is None or (len(values) > 5 * GLANCE and not read_dates(_glance(values))):
+        return None
+    return read_dates(values)
+
+
+def _glance(values: np.ndarray) -> np.ndarray:
+    return values[some_rows(len(values), GLANCE)]
 
 
 def _calendar_grade(dataset: Dataset, columns: tuple[str, ...], dates: Dates) -> Grade:
@@ -177,7 +191,7 @@ def _period_grade(dataset: Dataset, name: str, whole: bool) -> Grade | None:
     """Of a number that is no date, such as a count of weeks or of seconds."""
     named, values = _named_as_clock(set(words_of(name))), dataset.values(name)
     times = values[~np.isnan(values)]
-    if not (whole or named) or len(times) < 0.5 * len(values):
+    if len(times) < max(0.5 * len(values), 1) or not (named or _unevenness(_glance(times)) < 0.2):
         return None
     levels = np.unique(times)
     if named and len(levels) >= FEWEST_TIMES and _in_order(times):
@@ -189,6 +203,9 @@ def _period_grade(dataset: Dataset, name: str, whole: bool) -> Grade | None:
     balanced = _is_balanced(times)
     if named:
         return Grade.LIKELY if balanced else Grade.POSSIBLE
+    if not whole:
+        # Only as the time since a start.
+        return Grade.UNLIKELY if 0 <= levels[0] < 0.02 * levels[-1] else None
     if not _carries_over(values, dataset.outputs):
         return None
     # Periods are counted from the start, and each has about as many rows. A measurement tails off.
@@ -244,7 +261,7 @@ def _is_balanced(times: np.ndarray) -> bool:
 def _unevenness(times: np.ndarray) -> float:
     """The largest gap between the share of the rows and the share of the period gone by."""
     levels, sizes = np.unique(times, return_counts=True)
-    step = np.median(np.diff(levels))
+    step = np.median(np.diff(levels)) if len(levels) > 1 else 1
     elapsed = (levels - levels[0] + step / 2) / (np.ptp(levels) + step)
     return float(np.abs((np.cumsum(sizes) - sizes / 2) / len(times) - elapsed).max())
 

@@ -11,7 +11,7 @@ from holdwater.checks.naming import ID_WORDS, vocabulary, words_of
 from holdwater.checks.structure.calendar import whole_numbers
 from holdwater.checks.structure.clocks import Clock
 from holdwater.checks.structure.points import as_points, nearest, some_rows
-from holdwater.checks.structure.trials import MOSTLY, NOTABLE, Trials
+from holdwater.checks.structure.trials import MOSTLY, NOTABLE, Trials, is_large
 from holdwater.errors import listed
 from holdwater.findings import SplitTrial
 
@@ -31,8 +31,6 @@ CATEGORIES = vocabulary(
 )
 FEWEST_NAMED, FEWEST_UNNAMED = 4, 12
 MOST_TRIED = 2
-# A loss this many times larger matters, however much of the gain is left.
-LARGE = 1.5
 OWN_SHARE = 0.45
 MOST_ROWS_SCREENED = 20_000
 
@@ -149,9 +147,7 @@ def _judged(trials: Trials, entity: Entity, clock: Clock | None) -> Entity:
     named = entity.is_id and words & (ORGANISATIONS | INDIVIDUALS) and not words & CATEGORIES
     if named and not clock and entity.is_mostly_known:
         return replace(entity, followed=True)
-    # The loss of classes is a squared error, and that of numbers is its root.
-    large = LARGE ** (2 if trials.dataset.objective.is_classification else 1)
-    if lost <= MOSTLY and not (entity.trial and entity.trial.loss_ratio > large):
+    if lost <= MOSTLY and not is_large(entity.trial, trials.dataset):
         return entity
     recognised = not entity.is_id or _is_recognised(trials, entity)
     if entity.is_id and words & CATEGORIES:

@@ -1,11 +1,9 @@
 """Rows that are copies but for a little noise, as oversampling and augmentation make them."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from holdwater.checks.dataset import Dataset
-from holdwater.checks.structure.points import as_points, nearest, some_rows
+from holdwater.checks.structure.points import as_points, nearest, shuffled, some_rows
 
 QUERIES = 400
 LEAST_SHARE = 0.05
@@ -37,13 +35,7 @@ def find_near_copies(dataset: Dataset) -> np.ndarray | None:
     if near.sum() > 0.3 * far.sum() or gains.sum() < 2.5 * np.sqrt((gains**2).sum()):
         return None
     # With few columns or few values, rows clump by chance too.
-    random = np.random.default_rng(0)
-    shuffled = dataset.frame.with_columns(
-        dataset.frame[name].gather(random.permutation(len(dataset))) for name in dataset.kinds
-    )
-    by_chance = nearest(
-        as_points(replace(dataset, frame=shuffled), list(dataset.kinds)), queries, 1
-    )[1]
+    by_chance = nearest(as_points(shuffled(dataset), list(dataset.kinds)), queries, 1)[1]
     if np.mean(by_chance <= radius) > 0.5 * np.mean(distances[:, 0] <= radius):
         return None
     return _clumps(points, radius)

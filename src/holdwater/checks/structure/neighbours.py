@@ -5,7 +5,13 @@ from itertools import pairwise
 import numpy as np
 
 from holdwater.checks.dataset import Dataset, likeness
-from holdwater.checks.structure.points import as_points, nearest, neighbourhoods, some_rows
+from holdwater.checks.structure.points import (
+    as_points,
+    nearest,
+    neighbourhoods,
+    shuffled,
+    some_rows,
+)
 from holdwater.checks.structure.trials import FEWEST_ROWS, Trials
 from holdwater.errors import listed
 from holdwater.findings import SplitTrial
@@ -13,6 +19,7 @@ from holdwater.findings import SplitTrial
 QUERIES = 1_000
 # Small enough that a smooth effect can be bridged from the cells around.
 CELLS = 60
+MEASURED = ("number", "category", "date")
 LEAST_LIKENESS = 0.1
 
 
@@ -23,12 +30,14 @@ def try_neighbours(trials: Trials) -> list[SplitTrial]:
         return []
     views = [(pair, f"new areas of {listed(pair)}") for pair in _coordinates(sample)]
     for columns, held_out in [*views, ((), "rows unlike those trained on")]:
-        points = as_points(sample, columns or sample.named("number", "category", "date"))
+        points = as_points(sample, columns or sample.named(*MEASURED))
         queries = some_rows(len(sample), QUERIES)
         others, distances = (each[:, 0] for each in nearest(points, queries, 1))
-        if not columns and not _are_clumped(points, queries, distances):
+        if not likeness(sample.outputs, queries, others):
             continue
-        if not likeness(sample.outputs, queries, others) or not (random := trials.random):
+        if not (columns or _are_clumped(sample, queries, distances)) or not (
+            random := trials.random
+        ):
             continue
         if likeness(random.residuals_by_row, queries, others) > LEAST_LIKENESS:
             cells = neighbourhoods(points, min(CELLS, len(sample) // 15))
@@ -38,17 +47,22 @@ def try_neighbours(trials: Trials) -> list[SplitTrial]:
     return tried
 
 
-def _are_clumped(points: np.ndarray, queries: np.ndarray, distances: np.ndarray) -> bool:
+def _are_clumped(sample: Dataset, queries: np.ndarray, distances: np.ndarray) -> bool:
     """Whether rows lie much closer together than independent ones with their spread would.
 
     If not, alike neighbours only show an intricate function, which new rows will follow too.
     """
-    centred = points - points.mean(axis=0)
-    along_axes = centred @ np.linalg.eigh(centred.T @ centred)[1]
-    shuffled = (np.random.default_rng(0).permuted(each, axis=0) for each in (centred, along_axes))
-    return all(
-        np.median(distances) < 0.94 * np.median(nearest(each, queries, 1)[1]) for each in shuffled
+    apart = as_points(shuffled(sample), sample.named(*MEASURED))
+    # Correlated numbers lie close together too, so they are also shuffled along their own axes.
+    numbers, rest = (
+        as_points(sample, sample.named(*kinds)) for kinds in (["number", "date"], ["category"])
     )
+    along_axes = numbers @ np.linalg.eigh(np.cov(numbers.T).reshape(numbers.shape[1], -1))[1]
+    correlated = np.hstack(
+        [np.random.default_rng(0).permuted(along_axes, axis=0), rest], dtype=np.float32
+    )
+    usual = (np.median(nearest(each, queries, 1)[1]) for each in (apart, correlated))
+    return all(np.median(distances) < 0.94 * each for each in usual)
 
 
 def _coordinates(dataset: Dataset) -> list[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """Rows as points, so that the distance between two says how alike they are."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -55,3 +56,12 @@ def neighbourhoods(points: np.ndarray, count: int) -> np.ndarray:
         cells = ((centres**2).sum(axis=1) / 2 - points @ centres.T).argmin(axis=1)
         centres = np.array([points[cells == cell].mean(axis=0) for cell in np.unique(cells)])
     return cells
+
+
+def shuffled(dataset: Dataset) -> Dataset:
+    """The same values in each column, in rows that have nothing to do with each other."""
+    random = np.random.default_rng(0)
+    columns = (
+        dataset.frame[name].gather(random.permutation(len(dataset))) for name in dataset.kinds
+    )
+    return replace(dataset, frame=dataset.frame.with_columns(columns))

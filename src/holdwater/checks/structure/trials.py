@@ -16,6 +16,8 @@ NOTABLE = 1.1
 # Any model does somewhat worse on new categories or places. Losing this share of its gain over
 # the baseline means that it mostly recalled them.
 MOSTLY = 0.5
+# A loss this many times larger matters, however much of the gain is left.
+LARGE = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +87,12 @@ class Trials:
         recalling = _corrected(new, sums, neighbours.shape[1])
         known = min(self.random, recalling, key=lambda each: each.unexplained)
         return _compared(held_out, columns, known, new)
+
+
+def is_large(trial: SplitTrial | None, dataset: Dataset) -> bool:
+    """The loss of classes is a squared error, and that of numbers is its root."""
+    power = 2 if dataset.objective.is_classification else 1
+    return trial is not None and trial.loss_ratio > LARGE**power
 
 
 def _corrected(new: Predictions, sums: np.ndarray, counts: np.ndarray | int) -> Predictions:
