@@ -145,13 +145,16 @@ def date_parts(columns: Mapping[str, np.ndarray]) -> list[tuple[str, ...]]:
 
         return min(others, key=distance, default=None)
 
-    for year in within(FIRST_YEAR, LAST_YEAR) + within(0, 99):
+    # A month goes with one year, and a row is made after the events that it tells of.
+    latest_first = sorted(within(FIRST_YEAR, LAST_YEAR), key=lambda n: -np.nanmean(columns[n]))
+    for year in latest_first + within(0, 99):
         years, (first, last) = _full_years(columns[year]), spans[year]
         # Two digits could be anything, so they must stand first of three, and be evenly filled.
         short = last < 100
         if short and not (0 < last - first <= 30 and _is_spread(years, 0.7)):
             continue
         others = names[names.index(year) + 1 :][:2] if short else names
+        others = [name for name in others if not any(name in each for each in found)]
         months = [n for n in within(1, 12) if n in others and _are_months(years, columns[n])]
         if month := nearest(months, year, "m"):
             days = [

@@ -191,11 +191,15 @@ def _sharing(dataset: Dataset, entity: Entity) -> float:
         # Neighbouring ids are unrelated; neighbouring amounts are alike.
         if carry_over(levels, outputs) > 0.45:
             return 0.0
-        smooth = explained_by(levels * 8 // len(sizes), outputs)
+        smooth = explained_by(levels * max(min(len(sizes) // 10, 40), 4) // len(sizes), outputs)
     share = explained_by(levels, outputs)
     # Three standard errors of that share, when the values mean nothing.
     noise = 3 * np.sqrt(2 * len(sizes) / len(rows) / max(len(rows) - len(sizes), 1))
-    return share * float(np.mean(sizes[levels] > 1)) if share - smooth > max(noise, 0.04) else 0.0
+    return (
+        share * float(np.mean(sizes[levels] > 1))
+        if share - smooth > max(noise, 0.15 * share, 0.04)
+        else 0.0
+    )
 
 
 def _fingerprints(repeated: list[Entity]) -> Iterator[Entity]:

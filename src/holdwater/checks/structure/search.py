@@ -174,7 +174,8 @@ def _try_splits(
                 found.clocks[-1] = replace(found.clocks[-1], trial=trial)
                 if not (trial and trial.gain_lost > MOSTLY / 2 and trial.loss_ratio > NOTABLE):
                     found.clock = None
-    if clock or entity or len(tables.scored):
+    # Entities that seldom repeat leave the order of the rows to be explained.
+    if clock or len(tables.scored) or (entity and entity.count <= len(entity.ids) / 2):
         return
     if hints.seek_time:
         order = find_telling_order(trials, ids, clocks)
@@ -187,7 +188,7 @@ def _try_splits(
         ):
             found.clock = clock_of(dataset.frame, order.clock.columns)
             return
-    if hints.seek_group:
+    if hints.seek_group and not entity:
         found.neighbours = try_neighbours(trials)
 
 
