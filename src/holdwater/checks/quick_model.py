@@ -27,7 +27,7 @@ QUICK_MODEL = Learner(
     categories="means",
     most_numbers=40,
 )
-MOST_ROWS, FOLDS = 6_000, 3
+MOST_ROWS, MOST_CELLS, FOLDS = 6_000, 120_000, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,9 @@ class Predictions:
 
 
 def most_rows(dataset: Dataset) -> int:
-    return max(MOST_ROWS // dataset.objective.width, 2_000)
+    return max(
+        min(MOST_ROWS, MOST_CELLS // max(len(dataset.kinds), 1)) // dataset.objective.width, 1_500
+    )
 
 
 def quick_sample(dataset: Dataset) -> Dataset:

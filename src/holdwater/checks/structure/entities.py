@@ -106,6 +106,13 @@ def _repeated_columns(dataset: Dataset) -> list[Entity]:
     found = []
     for name in dataset.named("number", "category"):
         column = dataset.frame[name]
+        # Ranking is the costly part, and most numbers of a large table hardly ever repeat.
+        if (
+            len(column) > MOST_ROWS_SCREENED
+            and column.approx_n_unique() > 0.9 * len(column)
+            and not _could_be_id(column)
+        ):
+            continue
         entity = Entity((name,), known_ids(column.rank("dense").to_numpy()))
         if FEWEST_NAMED <= entity.count <= 0.98 * np.count_nonzero(entity.ids):
             found.append(replace(entity, is_id=_could_be_id(column)))
