@@ -31,6 +31,7 @@ from holdwater.checks.split.possible_entity import possible_entity
 from holdwater.checks.split.possible_time import possible_time
 from holdwater.checks.split.repeated_entity import repeated_entity
 from holdwater.checks.split.row_order import row_order
+from holdwater.checks.split.shared_copies import shared_copies
 from holdwater.checks.split.shared_entities import shared_entities
 from holdwater.checks.split.shared_rows import seen_rows, shared_rows
 from holdwater.checks.split.short_history import short_history
@@ -48,6 +49,7 @@ CHECKS: tuple[Check[Any], ...] = (
     close_rows,
     time_overlap,
     shared_entities,
+    shared_copies,
     row_number,
     target_copy,
     target_sum,

@@ -67,3 +67,16 @@ def test_repeated_text_is_no_entity():
     frame = pl.DataFrame({"text": texts, "y": spam})
     result = hw.audit(pl.concat([frame, *[frame[:40]] * 3]), "y")
     assert (result.verdict, result.split.kind) == ("holds", "random")
+
+
+def test_oversampling_before_the_users_own_split_leaks():
+    random = np.random.default_rng(0)
+    rows = np.tile(random.normal(size=(200, 7)), (3, 1))
+    frame = pl.DataFrame(rows[:, 1:] + random.normal(0, 0.01, (600, 6))).with_columns(y=rows[:, 0])
+    assert codes(hw.audit(frame[:450], "y", test=frame[450:]))["shared-copies"].severity == "leak"
+
+
+def test_look_alikes_that_have_an_id_are_entities():
+    ids = np.random.default_rng(0).choice(5_000, 150, replace=False)
+    frame = pl.concat([table(150).with_columns(c7=ids)] * 4).with_columns(idle=table(600)["a"])
+    assert hw.audit(frame, "y").split.columns == ("c7",)

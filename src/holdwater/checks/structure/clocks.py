@@ -179,7 +179,7 @@ def _calendar_grade(dataset: Dataset, columns: tuple[str, ...], dates: Dates) ->
     if len(np.unique(times)) < FEWEST_TIMES:
         return Grade.POSSIBLE
     # Rows accrue steadily, while the dates of people's latest doings bunch at the end.
-    steady = ordered or lifelong or _unevenness(times) < (0.35 if dates.certain else 0.2)
+    steady = ordered or lifelong or unevenness(times) < (0.35 if dates.certain else 0.2)
     if dates.certain:
         return Grade.PLAIN if steady or named else Grade.POSSIBLE
     if named and (ordered or np.nanmedian(dataset.values(columns[0])) > 1e8):
@@ -191,14 +191,14 @@ def _period_grade(dataset: Dataset, name: str, whole: bool) -> Grade | None:
     """Of a number that is no date, such as a count of weeks or of seconds."""
     named, values = _named_as_clock(set(words_of(name))), dataset.values(name)
     times = values[~np.isnan(values)]
-    if len(times) < max(0.5 * len(values), 1) or not (named or _unevenness(_glance(times)) < 0.2):
+    if len(times) < max(0.5 * len(values), 1) or not (named or unevenness(_glance(times)) < 0.2):
         return None
     levels = np.unique(times)
     if named and len(levels) >= FEWEST_TIMES and _in_order(times):
         return Grade.PLAIN
     # Months, hours, days and minutes come round again.
     cyclic = levels[0] in (0, 1) and levels[-1] in (11, 12, 23, 24, 31, 59)
-    if len(levels) < FEWEST_TIMES + 2 * (not named) or cyclic or _unevenness(times) > 0.15:
+    if len(levels) < FEWEST_TIMES + 2 * (not named) or cyclic or unevenness(times) > 0.15:
         return None
     balanced = _is_balanced(times)
     if named:
@@ -209,7 +209,7 @@ def _period_grade(dataset: Dataset, name: str, whole: bool) -> Grade | None:
     if not _carries_over(values, dataset.outputs):
         return None
     # Periods are counted from the start, and each has about as many rows. A measurement tails off.
-    counted = levels[0] in (0, 1) and len(levels) >= 12 and _unevenness(times) < 0.07
+    counted = levels[0] in (0, 1) and len(levels) >= 12 and unevenness(times) < 0.07
     # Or from an epoch long before, as a spreadsheet's days are.
     counted |= levels[0] > max(10_000, 2 * np.ptp(levels))
     return Grade.POSSIBLE if balanced or counted else Grade.UNLIKELY
@@ -258,7 +258,7 @@ def _is_balanced(times: np.ndarray) -> bool:
     return bool(sizes.mean() >= 2 and sizes.var() < 0.2 * (sizes.mean() - 1))
 
 
-def _unevenness(times: np.ndarray) -> float:
+def unevenness(times: np.ndarray) -> float:
     """The largest gap between the share of the rows and the share of the period gone by."""
     levels, sizes = np.unique(times, return_counts=True)
     step = np.median(np.diff(levels)) if len(levels) > 1 else 1

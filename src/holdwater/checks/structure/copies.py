@@ -26,6 +26,10 @@ class Copies:
     near: bool = False
 
     @property
+    def exact(self) -> bool:
+        return not (self.columns or self.near)
+
+    @property
     def firsts(self) -> np.ndarray:
         return np.sort(np.unique(self.groups, return_index=True)[1])
 

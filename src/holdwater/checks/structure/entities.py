@@ -9,7 +9,8 @@ import polars as pl
 from holdwater.checks.dataset import Dataset, carry_over, explained_by
 from holdwater.checks.naming import ID_WORDS, vocabulary, words_of
 from holdwater.checks.structure.calendar import whole_numbers
-from holdwater.checks.structure.clocks import Clock
+from holdwater.checks.structure.clocks import Clock, unevenness
+from holdwater.checks.structure.identifiers import find_identifiers
 from holdwater.checks.structure.points import as_points, nearest, some_rows
 from holdwater.checks.structure.trials import MOSTLY, NOTABLE, Trials, is_large
 from holdwater.errors import listed
@@ -102,20 +103,33 @@ def try_entities(trials: Trials, clock: Clock | None, exempt: Collection[str]) -
     return [_judged(trials, entities[0], clock), *entities[1:]]
 
 
+def id_of_copies(firsts: Dataset) -> str | None:
+    """Given one row of each set of look-alikes, a column that names them: they are entities."""
+    for name in firsts.named("number", "category"):
+        column = firsts.frame[name]
+        if column.null_count() or column.n_unique() < len(column) or not _could_be_id(column):
+            continue
+        # Ids are handed out evenly, and a measurement tails off.
+        if name in find_identifiers(firsts) or (
+            column.dtype.is_numeric() and unevenness(column.to_numpy()) < 0.12
+        ):
+            return name
+    return None
+
+
 def _repeated_columns(dataset: Dataset) -> list[Entity]:
     found = []
     for name in dataset.named("number", "category"):
         column = dataset.frame[name]
-        # Ranking is the costly part, and most numbers of a large table hardly ever repeat.
-        if (
-            len(column) > MOST_ROWS_SCREENED
-            and column.approx_n_unique() > 0.9 * len(column)
-            and not _could_be_id(column)
+        is_id = _could_be_id(column)
+        # Ranking is the costly part, and most measurements in a large table hardly ever repeat.
+        if not is_id and column.to_frame().select(pl.first().approx_n_unique()).item() > max(
+            0.9 * len(column), MOST_ROWS_SCREENED
         ):
             continue
         entity = Entity((name,), known_ids(column.rank("dense").to_numpy()))
         if FEWEST_NAMED <= entity.count <= 0.98 * np.count_nonzero(entity.ids):
-            found.append(replace(entity, is_id=_could_be_id(column)))
+            found.append(replace(entity, is_id=is_id))
     return found
 
 

@@ -17,7 +17,7 @@ from holdwater.checks.structure.clocks import (
     try_clocks,
 )
 from holdwater.checks.structure.copies import Copies, find_copies
-from holdwater.checks.structure.entities import Entity, known_ids, try_entities
+from holdwater.checks.structure.entities import Entity, id_of_copies, known_ids, try_entities
 from holdwater.checks.structure.file_order import TellingOrder, find_telling_order
 from holdwater.checks.structure.identifiers import find_identifiers
 from holdwater.checks.structure.neighbours import try_neighbours
@@ -64,6 +64,8 @@ class Structure:
     orders: list[TellingOrder] | None = None
     neighbours: list[SplitTrial] | None = None
     sought_copies: bool = False
+    # Among the rows of all the tables, where the user gave several.
+    all_copies: Copies | None = None
     # Why the trials could not be finished.
     failure: str | None = None
 
@@ -128,13 +130,16 @@ def _search(dataset: Dataset, found: Structure) -> None:
         clocks = []
     elif dated:
         copies = None
+    key = id_of_copies(own.take(copies.firsts)) if copies and not copies.exact else None
+    if hints.seek_group and len(hints.tables.scored) and not dated:
+        found.all_copies = find_copies(dataset.without(find_identifiers(dataset)), near=True)
     if copies:
         # They would make any column look like an entity, and any neighbour telling.
         own = own.take(copies.firsts)
         ids = find_identifiers(own)
         clocks = possible_clocks(own, hints.durations) if clocks else []
     try:
-        _try_splits(dataset, Trials.of(own.without(ids)), ids, clocks, found)
+        _try_splits(dataset, Trials.of(own.without(ids)), ids, clocks, key, found)
     except CannotCheckError as error:
         found.failure = str(error)
     if hints.seek_group and not (found.clock or found.group):
@@ -142,7 +147,12 @@ def _search(dataset: Dataset, found: Structure) -> None:
 
 
 def _try_splits(
-    dataset: Dataset, trials: Trials, ids: list[str], clocks: list[Clock], found: Structure
+    dataset: Dataset,
+    trials: Trials,
+    ids: list[str],
+    clocks: list[Clock],
+    key: str | None,
+    found: Structure,
 ) -> None:
     hints, tables = found.hints, found.hints.tables
     if hints.seek_time:
@@ -158,7 +168,9 @@ def _try_splits(
     if clock:
         whole = clock_of(dataset.frame, clock.columns)
         found.clock = None if earlier_share(whole.times, tables) else whole
-    if hints.seek_group and not (found.clock and len(tables.scored)):
+    if key:
+        found.entities = [Entity((key,), ids_in(dataset, (key,)), followed=True)]
+    elif hints.seek_group and not (found.clock and len(tables.scored)):
         found.entities = try_entities(trials, clock, hints.literal)
     if entity := found.found_entity:
         ids_of_rows = ids_in(dataset, entity.columns)
