@@ -26,6 +26,7 @@ EXTRA_TREES = Learner(
     most_numbers=100,
     sample=30_000,
 )
+DATED = {"trend": True, "seasonal": True, "entities": True}
 # Another seed gives these the same fit, or nearly.
 SEEDLESS = ("linear", "kernel")
 # For a table that is spread over a cluster, where only LightGBM can train.
@@ -33,6 +34,10 @@ SPREADABLE = {
     "lightgbm": Learner("lightgbm", learning_rate=0.1),
     "lightgbm_deep": Learner("lightgbm", learning_rate=0.1, num_leaves=127, colsample_bytree=0.7),
 }
+
+
+def _is_wide(data: Training) -> bool:
+    return len(data) > MEDIUM and data.inputs.numbers.shape[1] > 2 * MANY_NUMBERS
 
 
 def _booster(data: Training) -> Learner:
@@ -50,12 +55,14 @@ def _booster(data: Training) -> Learner:
     )
     if data.inputs.numbers.shape[1] > MANY_NUMBERS:
         booster = booster.but(max_bin=63)
+    if _is_wide(data):
+        booster = booster.but(refit_slower=1.6)
     if data.objective.classes <= MANY_CLASSES:
         return booster
     if data.objective.classes <= 2 * MANY_CLASSES:
         return booster.but(learning_rate=0.12, refit_slower=1.0, max_bin=63)
     # Each class's tree sees few rows of it, so a few coarse splits are all that it can learn.
-    leaves = int(np.clip(rows / data.objective.classes / 20, 6, 31))
+    leaves = int(np.clip(rows / data.objective.classes / 40, 6, 31))
     return booster.but(
         learning_rate=0.2, refit_slower=1.0, num_leaves=leaves, max_bin=31, colsample_bytree=0.3
     )
@@ -63,6 +70,8 @@ def _booster(data: Training) -> Learner:
 
 def _engineered(data: Training, randomised: bool) -> Learner:
     booster = _booster(data).but(engineered=True, clock=False, log_link=True, max_bin=63)
+    if _is_wide(data):
+        booster = booster.but(most_numbers=MANY_NUMBERS)
     if randomised:
         return booster.but(extra_trees=True, learning_rate=0.1, path_smooth=0.0, subsample=1.0)
     return booster.but(
@@ -72,11 +81,10 @@ def _engineered(data: Training, randomised: bool) -> Learner:
 
 def _for_later_rows(data: Training) -> dict[str, Learner]:
     """Three that go wrong in different ways. Each is fitted four times, so each is light."""
-    dated = {"trend": True, "seasonal": True, "entities": True}
-    booster = _booster(data).but(**dated, refit_slower=1.0, most_rounds=130)
+    booster = _booster(data).but(**DATED, refit_slower=1.0, most_rounds=130)
     if data.objective.classes <= MANY_CLASSES:
         booster = booster.but(learning_rate=0.11, max_bin=min(booster.settings["max_bin"], 127))
-    network = NETWORK.but(**dated, hidden=(64, 32), learning_rate=0.006, most_steps=600)
+    network = NETWORK.but(**DATED, hidden=(64, 32), learning_rate=0.006, most_steps=600)
     timeless = booster.but(clock=False, half_life=0.5, log_link=True)
     if data.objective.classes > MANY_CLASSES:
         return {"lightgbm": booster, "mlp": network}
@@ -100,7 +108,8 @@ def raced(data: Training) -> dict[str, Learner]:
     """Tried on two folds, and finished only if they improve the blend."""
     if data.rule.time is not None:
         return {}
-    candidates = {"mlp": NETWORK} if "mlp" not in core(data) else {}
+    network = NETWORK.but(numbers="soft") if _is_wide(data) else NETWORK
+    candidates = {"mlp": network} if "mlp" not in core(data) else {}
     if len(data) <= MEDIUM:
         candidates["kernel"] = KERNEL
     if len(data) <= 2 * MEDIUM and data.objective.is_classification:
@@ -110,10 +119,11 @@ def raced(data: Training) -> dict[str, Learner]:
 
 def further(data: Training) -> dict[str, Learner]:
     """What spare time is spent on, likeliest to help first: other families, then settings."""
-    booster, dated = _booster(data), data.rule.time is not None
-    slow = booster.but(learning_rate=0.03, refit_slower=1.0)
+    if data.rule.time is not None:
+        return _further_for_later_rows(data)
+    slow = _booster(data).but(learning_rate=0.03, refit_slower=1.0)
     candidates = {
-        "lightgbm_engineered_2": _engineered(data, not dated).but(learning_rate=0.05, max_bin=255),
+        "lightgbm_engineered_2": _engineered(data, True).but(learning_rate=0.05, max_bin=255),
         "mlp_engineered": NETWORK.but(engineered=True, seed=1),
         "lightgbm_small": slow.but(num_leaves=6, learning_rate=0.06, max_bin=1_023),
         "lightgbm_deep": slow.but(num_leaves=127, colsample_bytree=0.4, min_child_samples=5),
@@ -123,11 +133,10 @@ def further(data: Training) -> dict[str, Learner]:
         "lightgbm_level_wise": slow.but(max_depth=6, num_leaves=64, categories="dummies+means"),
     }
     if suits_log_link(data):
-        candidates["lightgbm_other_link"] = slow.but(log_link=not dated)
-    if not dated:
-        candidates["kernel"] = KERNEL
-        candidates["lightgbm_from_linear"] = slow.but(linear_start=True, num_leaves=8)
-    if len(data) <= MEDIUM and not dated:
+        candidates["lightgbm_other_link"] = slow.but(log_link=True)
+    candidates["kernel"] = KERNEL
+    candidates["lightgbm_from_linear"] = slow.but(linear_start=True, num_leaves=8)
+    if len(data) <= MEDIUM:
         # The few rows held out for early stopping often call a halt too soon.
         long = slow.but(n_estimators=1_500, learning_rate=0.04, num_leaves=8, subsample=0.6)
         bent = KERNEL.but(numbers="pieces")
@@ -136,13 +145,28 @@ def further(data: Training) -> dict[str, Learner]:
     return {name: each for name, each in candidates.items() if name not in raced(data)}
 
 
+def _further_for_later_rows(data: Training) -> dict[str, Learner]:
+    slow = _booster(data).but(**DATED, learning_rate=0.04, refit_slower=1.0)
+    return {
+        "lightgbm_engineered": _engineered(data, False).but(**DATED, half_life=0.5),
+        "lightgbm_slow": slow,
+        "mlp_wide": NETWORK.but(**DATED, seed=1),
+        "lightgbm_randomised": _engineered(data, True).but(**DATED),
+        "lightgbm_recent": slow.but(half_life=0.15, log_link=True),
+        "mlp_seasonal": NETWORK.but(**DATED, clock=False, half_life=0.5, seed=2),
+        "lightgbm_deep": slow.but(num_leaves=127, colsample_bytree=0.4, min_child_samples=5),
+    }
+
+
 def second_layer() -> dict[str, Learner]:
     trees = Learner("lightgbm", original=True, num_leaves=8, most_numbers=MOST_NUMBERS)
     return {"stacked_lightgbm": trees, "stacked_linear": Learner("linear")}
 
 
-def repeats(learner: Learner, rows: int) -> int:
+def repeats(learner: Learner, data: Training) -> int:
     """How many seeds of a candidate the final model averages. Small tables can afford several."""
-    if rows > 2 * MEDIUM:
+    rows = len(data)
+    # With many classes the network carries the blend, and is quick beside the booster.
+    if rows > 2 * MEDIUM and data.objective.classes <= MANY_CLASSES:
         return 1
     return {"mlp": 4 if rows <= MEDIUM else 2, "extra_trees": 2}.get(learner.algorithm, 1)

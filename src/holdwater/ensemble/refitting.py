@@ -55,7 +55,7 @@ def refitted(
         work += [
             (name, _with_seed(job, 100 + again))
             for name, job in work
-            for again in range(1, repeats(job.learner, len(data)))
+            for again in range(1, repeats(job.learner, data))
         ]
     before = runner.remaining
     members = _members(work, data, runner)

@@ -15,6 +15,8 @@ OUTER_FOLDS = 5
 # Each is then about as long as the test period, so candidates are judged as far ahead.
 FORWARD_FOLDS = 2
 FIVE_FOLDS_UP_TO_ROWS = 5_000
+# Two folds cost a third of four, and of this many rows a half still ranks candidates well.
+FEWEST_ROWS_TO_HALVE, COSTLY_ROW = 8_000, 150
 # Above this, one validation set ranks candidates as well as folds do.
 FOLDS_UP_TO_ROWS = 100_000
 
@@ -40,6 +42,8 @@ class Request:
     layers: int = 1
     seed: int = 0
     nest: bool = True
+    # For the automatic portfolio, what a row costs it: the columns times the predicted outputs.
+    row_cost: int = 0
     # Rows whose entity is not known, which may belong to one on either side.
     unplaced: np.ndarray | None = None
 
@@ -84,6 +88,8 @@ def _trial(rule: Rule, outer: Fold, request: Request, usual: int = 5) -> Trial:
     count = FORWARD_FOLDS - 1 + request.layers
     if rule.time is None:
         count = usual if len(rows) <= FIVE_FOLDS_UP_TO_ROWS else min(usual, 4)
+        if len(rows) > FEWEST_ROWS_TO_HALVE and request.row_cost >= COSTLY_ROW:
+            count = 2
     if valid is None and request.folds is None and len(rows) > FOLDS_UP_TO_ROWS:
         valid = float(np.clip(30_000 / len(rows), 0.1, 0.2))
     elif isinstance(valid, float):
