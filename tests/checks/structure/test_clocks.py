@@ -114,3 +114,8 @@ def test_a_name_does_not_hide_a_clock():
 def test_under_a_year_of_a_seasonal_target_is_doubted(days, swing, doubted):
     frame = dated(days=days).with_columns(Y + swing * (DAY.dt.ordinal_day() / 58).sin())
     assert ("short-history" in codes(hw.audit(frame, "y"))) == doubted
+
+
+def test_days_until_the_export_do_not_hide_a_clock():
+    frame = wandering().with_columns(n=(date(2025, 1, 1) - DAY).dt.total_days())
+    assert codes(hw.audit(frame, "y"))["possible-time"].severity == "doubt"

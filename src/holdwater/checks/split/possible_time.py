@@ -22,7 +22,7 @@ def possible_time(stage: SplitStage) -> list[Finding] | None:
     findings = []
     for tried in structure.clocks:
         clock, trial = tried.clock, tried.trial
-        if clock.grade == Grade.FEATURE:
+        if clock.grade == Grade.FEATURE and not tried.doubtful:
             findings.append(
                 Finding(
                     code="possible-time",

@@ -9,7 +9,8 @@ import polars as pl
 from holdwater.checks.dataset import Dataset, carry_over, explained_by
 from holdwater.checks.naming import ID_WORDS, vocabulary, words_of
 from holdwater.checks.structure.calendar import whole_numbers
-from holdwater.checks.structure.clocks import Clock, unevenness
+from holdwater.checks.structure.clock_candidates import unevenness
+from holdwater.checks.structure.clocks import Clock
 from holdwater.checks.structure.identifiers import find_identifiers
 from holdwater.checks.structure.points import as_points, nearest, some_rows
 from holdwater.checks.structure.trials import MOSTLY, NOTABLE, Trials, is_large

@@ -8,14 +8,9 @@ import polars as pl
 
 from holdwater.checks.check import CannotCheckError
 from holdwater.checks.dataset import Dataset, group_numbers
-from holdwater.checks.structure.clocks import (
-    Clock,
-    Grade,
-    TriedClock,
-    clock_of,
-    possible_clocks,
-    try_clocks,
-)
+from holdwater.checks.structure.clock_candidates import possible_clocks
+from holdwater.checks.structure.clock_trials import TriedClock, try_clocks
+from holdwater.checks.structure.clocks import Clock, Grade, clock_of
 from holdwater.checks.structure.copies import Copies, find_copies
 from holdwater.checks.structure.entities import Entity, id_of_copies, known_ids, try_entities
 from holdwater.checks.structure.file_order import TellingOrder, find_telling_order
@@ -138,69 +133,70 @@ def _search(dataset: Dataset, found: Structure) -> None:
         own = own.take(copies.firsts)
         ids = find_identifiers(own)
         clocks = possible_clocks(own, hints.durations) if clocks else []
+    trials = Trials.of(own.without(ids))
     try:
-        _try_splits(dataset, Trials.of(own.without(ids)), ids, clocks, key, found)
+        _seek_time(dataset, trials, clocks, ids, found)
+        _seek_entities(dataset, trials, key, found)
+        if not (found.found_clock or len(hints.tables.scored)):
+            _seek_unnamed(dataset, trials, clocks, ids, found)
     except CannotCheckError as error:
         found.failure = str(error)
     if hints.seek_group and not (found.clock or found.group):
         found.sought_copies, found.copies = True, None if found.entity else copies
 
 
-def _try_splits(
-    dataset: Dataset,
-    trials: Trials,
-    ids: list[str],
-    clocks: list[Clock],
-    key: str | None,
-    found: Structure,
+def _seek_time(
+    dataset: Dataset, trials: Trials, clocks: list[Clock], ids: list[str], found: Structure
 ) -> None:
-    hints, tables = found.hints, found.hints.tables
-    if hints.seek_time:
-        found.clocks = try_clocks(
-            [
-                each
-                for each in clocks
-                if each.dates is not None or each.grade == Grade.PLAIN or each.columns[0] not in ids
-            ],
-            trials,
-        )
-    clock = found.found_clock
-    if clock:
+    if not found.hints.seek_time:
+        return
+    # A mere row number is tried as an order, since the model does not see it.
+    numbers = [each for each in clocks if each.dates is None and each.grade < Grade.PLAIN]
+    skipped = [each for each in numbers if each.columns[0] in ids]
+    found.clocks = try_clocks([each for each in clocks if each not in skipped], trials)
+    if clock := found.found_clock:
         whole = clock_of(dataset.frame, clock.columns)
-        found.clock = None if earlier_share(whole.times, tables) else whole
+        found.clock = None if earlier_share(whole.times, found.hints.tables) else whole
+
+
+def _seek_entities(dataset: Dataset, trials: Trials, key: str | None, found: Structure) -> None:
+    """`key` is a column that is already known to name them."""
+    hints, clock = found.hints, found.found_clock
     if key:
         found.entities = [Entity((key,), ids_in(dataset, (key,)), followed=True)]
-    elif hints.seek_group and not (found.clock and len(tables.scored)):
+    elif hints.seek_group and not (found.clock and len(hints.tables.scored)):
         found.entities = try_entities(trials, clock, hints.literal)
-    if entity := found.found_entity:
-        ids_of_rows = ids_in(dataset, entity.columns)
-        if not shared_share(ids_of_rows, tables):
-            found.entity = replace(entity, ids=ids_of_rows)
-            # Whatever describes an entity passes for a clock, as each value brings its own level.
-            found.clocks = found.clocks and [
-                t for t in found.clocks if t.clock.grade != Grade.UNLIKELY
-            ]
-            # New entities are the harder question, unless later rows are hard too.
-            if clock and found.clock and found.clocks:
-                trial = trials.forward(f"later rows by {clock.name}", clock.columns, clock.times)
-                found.clocks[-1] = replace(found.clocks[-1], trial=trial)
-                if not (trial and trial.gain_lost > MOSTLY / 2 and trial.loss_ratio > NOTABLE):
-                    found.clock = None
-    # Entities that seldom repeat leave the order of the rows to be explained.
-    if clock or len(tables.scored) or (entity and entity.count <= len(entity.ids) / 2):
+    if not (entity := found.found_entity):
         return
-    if hints.seek_time:
+    ids = ids_in(dataset, entity.columns)
+    if shared_share(ids, hints.tables):
+        return
+    found.entity = replace(entity, ids=ids)
+    if found.clocks:
+        # Whatever describes an entity passes for a clock, as each value brings its own level.
+        found.clocks = [each for each in found.clocks if each.clock.grade > Grade.UNLIKELY]
+    # New entities are the harder question, unless later rows are hard too.
+    if clock and found.clock and found.clocks:
+        trial = trials.forward(f"later rows by {clock.name}", clock.columns, clock.times)
+        found.clocks[-1] = replace(found.clocks[-1], trial=trial)
+        if not (trial and trial.gain_lost > MOSTLY / 2 and trial.loss_ratio > NOTABLE):
+            found.clock = None
+
+
+def _seek_unnamed(
+    dataset: Dataset, trials: Trials, clocks: list[Clock], ids: list[str], found: Structure
+) -> None:
+    """Dependence that no column names: in the order of the rows, or in their closeness."""
+    entity = found.found_entity
+    # Entities that seldom repeat leave the order of the rows to be explained.
+    if found.hints.seek_time and not (entity and entity.count <= len(entity.ids) / 2):
         order = find_telling_order(trials, ids, clocks)
         found.orders = [order] if order else []
         worse = any(each.doubtful for each in found.clocks or ())
-        if (
-            order
-            and order.chronological
-            and (worse or (order.trial and order.trial.loss_ratio > NOTABLE))
-        ):
+        worse |= bool(order and order.trial and order.trial.loss_ratio > NOTABLE)
+        if order and order.chronological and worse:
             found.clock = clock_of(dataset.frame, order.clock.columns)
-            return
-    if hints.seek_group and not entity:
+    if found.hints.seek_group and not (entity or found.clock):
         found.neighbours = try_neighbours(trials)
 
 
