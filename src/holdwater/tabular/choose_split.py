@@ -122,6 +122,7 @@ def choose_split(
         layers=len(options.layers or [None]),
         seed=options.seed,
         nest=nest,
+        row_cost=0 if options.layers else len(kinds) * task.objective.width,
         unplaced=_unplaced(task, structure),
     )
     split = plan_split(rule, request)
