@@ -90,3 +90,8 @@ def test_a_covariate_computed_from_the_target_is_not_known_ahead():
     assert check_covariates(frame, units, series, ())[1] == {"takings"}
     results, leaky = check_covariates(frame, units, series, ["takings"])
     assert (leaky, results.findings[0].severity) == (set(), "doubt")
+
+
+def test_traits_are_no_copies_of_a_target_that_each_entity_repeats():
+    frame = pl.concat([table(120).with_row_index("patient")] * 6).with_columns(idle=table(720)["a"])
+    assert "target-copy" not in codes(hw.audit(frame, "y"))

@@ -119,3 +119,8 @@ def test_under_a_year_of_a_seasonal_target_is_doubted(days, swing, doubted):
 def test_days_until_the_export_do_not_hide_a_clock():
     frame = wandering().with_columns(n=(date(2025, 1, 1) - DAY).dt.total_days())
     assert codes(hw.audit(frame, "y"))["possible-time"].severity == "doubt"
+
+
+def test_a_copy_of_the_target_does_not_pass_the_trials_for_the_model():
+    frame = wandering(days=3_650).with_columns(n=DAY.dt.year(), c9=Y.median() < Y, c8=2 * Y)
+    assert hw.audit(frame.drop("day"), "y").split.columns == ("n",)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from holdwater.checks.check import check
-from holdwater.checks.columns.target_copy import copies_of_target
-from holdwater.checks.columns.target_sum import parts_of_target
+from holdwater.checks.giveaways import copies_of_target, parts_of_target
 from holdwater.checks.stages import (
     CovariateStage,
 )

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from holdwater.checks.check import check
-from holdwater.checks.columns.target_copy import copies_of_target
 from holdwater.checks.dataset import Dataset
+from holdwater.checks.giveaways import copies_of_target
 from holdwater.checks.quick_model import Predictions, cross_predict, quick_sample
 from holdwater.checks.stages import (
     PredictionsStage,

@@ -1,24 +1,16 @@
 """A column that says when the target is zero: a closed day, or a record of the outcome."""
 
-import numpy as np
-
 from holdwater.checks.check import check
-from holdwater.checks.dataset import Dataset, explained_by
+from holdwater.checks.dataset import explained_by
+from holdwater.checks.giveaways import has_zeros
 from holdwater.checks.stages import (
     ColumnStage,
 )
 from holdwater.errors import listed
 from holdwater.findings import Finding
 
-FEWEST_ROWS = 5
 # The share of the variance of being zero that the column explains.
 TELLING = 0.9
-
-
-def has_zeros(dataset: Dataset) -> bool:
-    zeros = int(np.count_nonzero(dataset.target == 0))
-    enough = FEWEST_ROWS <= zeros <= len(dataset) - FEWEST_ROWS
-    return enough and not dataset.objective.is_classification and bool(dataset.target.min() == 0)
 
 
 @check("zero-flag", ColumnStage)

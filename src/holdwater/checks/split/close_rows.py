@@ -42,4 +42,4 @@ def _is_doubtful(trial: SplitTrial, stage: SplitStage) -> bool:
     """Rows to come are mostly from known places, but seldom from a known clump."""
     if trial.columns:
         return trial.gain_lost > MOSTLY
-    return trial.gain_lost > 0.7 * MOSTLY or is_large(trial, stage.dataset)
+    return trial.gain_lost > MOSTLY * (0.2 if is_large(trial, stage.dataset) else 0.7)

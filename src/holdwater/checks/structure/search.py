@@ -8,6 +8,7 @@ import polars as pl
 
 from holdwater.checks.check import CannotCheckError
 from holdwater.checks.dataset import Dataset, group_numbers
+from holdwater.checks.giveaways import giveaways
 from holdwater.checks.structure.clock_candidates import possible_clocks
 from holdwater.checks.structure.clock_trials import TriedClock, try_clocks
 from holdwater.checks.structure.clocks import Clock, Grade, clock_of
@@ -118,6 +119,10 @@ def _search(dataset: Dataset, found: Structure) -> None:
     own = dataset.take(hints.tables.train)
     ids = find_identifiers(own)
     clocks = possible_clocks(own, hints.durations) if hints.seek_time else []
+    # With the answer among its columns, a model would pass every trial.
+    dating = {name for clock in clocks if clock.dates is not None for name in clock.columns}
+    leaks = giveaways(own.without(dating))
+    own, clocks = own.without(leaks), [each for each in clocks if each.columns[0] not in leaks]
     dated = bool(clocks) and clocks[0].grade == Grade.PLAIN
     # Copies that were given fresh ids are copies still.
     copies = find_copies(own.without(ids), near=not dated) if hints.seek_group else None
@@ -127,7 +132,9 @@ def _search(dataset: Dataset, found: Structure) -> None:
         copies = None
     key = id_of_copies(own.take(copies.firsts)) if copies and not copies.exact else None
     if hints.seek_group and len(hints.tables.scored) and not dated:
-        found.all_copies = find_copies(dataset.without(find_identifiers(dataset)), near=True)
+        found.all_copies = find_copies(
+            dataset.without(leaks + find_identifiers(dataset)), near=True
+        )
     if copies:
         # They would make any column look like an entity, and any neighbour telling.
         own = own.take(copies.firsts)
