@@ -1,6 +1,6 @@
 """Dates that are held as plain numbers, recognised from their values."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +8,20 @@ import polars as pl
 
 from holdwater.checks.dataset import column_values
 from holdwater.checks.naming import words_of
+from holdwater.features.numbered_dates import (
+    DAY,
+    FIRST_YEAR,
+    LAST_YEAR,
+    READINGS,
+    YEAR,
+    dates_from,
+    dates_in,
+    find_reading,
+    full_years,
+    part_numbers,
+)
 
-# Dates are floats, in microseconds since 1970, with NaN for missing.
-DAY = 86_400e6
-YEAR = 365.25 * DAY
-FIRST_YEAR, LAST_YEAR = 1800, 2100
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+__all__ = ["DAY", "YEAR", "dates_in"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,64 +31,10 @@ class Dates:
     certain: bool
 
 
-def dates_from(
-    year: np.ndarray, month: np.ndarray | float = 1, day: np.ndarray | float = 1
-) -> np.ndarray:
-    """NaN where there is no such date."""
-    valid = (year >= FIRST_YEAR) & (year <= LAST_YEAR) & (month >= 1) & (month <= 12)
-    months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("M8[M]")
-    first, following = ((months + step).astype("M8[D]").astype(float) for step in (0, 1))
-    valid &= (day >= 1) & (day <= following - first)
-    return np.where(valid, (first + day - 1) * DAY, np.nan)
-
-
 def read_dates(numbers: np.ndarray) -> Dates | None:
     """One column as 20240131, 202401, 2024, Unix time and the like."""
-    levels = np.unique(numbers[~np.isnan(numbers)])
-    if len(levels) < 2 or (np.median(levels) < FIRST_YEAR and np.ptp(levels) < 1e8):
-        return None
-    for read, certain in _readings(levels):
-        # One or two odd values, such as 0 or 99999999, are codes for missing.
-        unread = np.isnan(read(levels)).sum()
-        if unread <= min(2, len(levels) // 4):
-            return Dates(read(numbers), certain)
-    return None
-
-
-def _readings(levels: np.ndarray) -> Iterator[tuple[Callable[[np.ndarray], np.ndarray], bool]]:
-    yield lambda v: dates_from(np.floor(v)) + v % 1 * YEAR, False
-    if (levels % 1 == 0).all():
-        yield lambda v: dates_from(v // 100, v % 100), True
-        yield lambda v: _numbered(v, 100, 53), False
-        yield lambda v: _numbered(v, 10, 4), False
-        for scale in (1, 100, 10_000, 1_000_000):
-            yield lambda v, scale=scale: _digits(v / scale), True  # type: ignore[misc]
-    for unit in (1, 1e3, 1e6, 1e9):
-        seconds = levels[1:-1] / unit
-        # An amount or a serial number is not a whole number of minutes in every row.
-        minutes = len(seconds) > 3 and (seconds % 60 == 0).all() and seconds.max() > 3e8
-        least, most = (-5e9, 4e9) if minutes else (6e8, 2.3e9)
-        yield lambda v, u=unit, a=least, b=most: _unix(v / u, a, b), bool(minutes)  # type: ignore[misc]
-
-
-def _numbered(values: np.ndarray, base: int, per_year: int) -> np.ndarray:
-    """A year followed by the number of a week or a quarter."""
-    part = values % base
-    start = dates_from(values // base)
-    return np.where((part >= 1) & (part <= per_year), start + (part - 1) / per_year * YEAR, np.nan)
-
-
-def _digits(values: np.ndarray) -> np.ndarray:
-    """YYYYMMDD, with any hours and minutes as the fraction."""
-    days, hours = np.divmod(values, 1)
-    dates = dates_from(days // 10_000, days // 100 % 100, days % 100)
-    return np.where(hours < 0.241, dates + hours / 0.24 * DAY, np.nan)
-
-
-def _unix(seconds: np.ndarray, least: float, most: float) -> np.ndarray:
-    return np.where(
-        (seconds > least) & (seconds < most) & (abs(seconds) > 1), seconds * 1e6, np.nan
-    )
+    found = find_reading(numbers)
+    return None if found is None else Dates(READINGS[found[0]](numbers), found[1])
 
 
 def without_placeholders(dates: np.ndarray) -> np.ndarray:
@@ -95,15 +49,9 @@ def without_placeholders(dates: np.ndarray) -> np.ndarray:
 def whole_numbers(column: pl.Series) -> np.ndarray | None:
     """The values, with English month names as 1 to 12, if they are all whole."""
     if column.dtype == pl.String:
-
-        def months(cells: pl.Series) -> pl.Series:
-            short = cells.str.slice(0, 3).str.to_lowercase()
-            return short.replace_strict(MONTHS, range(1, 13), default=None, return_dtype=pl.Float64)
-
         head = column.head(200).drop_nulls()
-        if head.is_empty() or months(head).null_count():
-            return None
-        return months(column).to_numpy()
+        named = not head.is_empty() and not np.isnan(part_numbers(head)).any()
+        return part_numbers(column) if named else None
     values = column_values(column)
     return None if (values[:200] % 1 > 0).any() or (values % 1 > 0).any() else values
 
@@ -116,17 +64,6 @@ def numbered_periods(column: pl.Series) -> np.ndarray | None:
         return None
     year, part = (column.str.extract(pattern, at).cast(pl.Float64) for at in (1, 2))
     return (year * 100 + part).fill_null(year).to_numpy()
-
-
-def _full_years(years: np.ndarray) -> np.ndarray:
-    return np.where(years < 100, years + np.where(years < 60, 2000, 1900), years)
-
-
-def dates_in(parts: Sequence[pl.Series]) -> np.ndarray:
-    """From a year, a month and perhaps a day."""
-    numbers = (whole_numbers(part) for part in parts)
-    year, *rest = (np.full(len(parts[0]), np.nan) if each is None else each for each in numbers)
-    return dates_from(_full_years(year), *rest)
 
 
 def date_parts(columns: Mapping[str, np.ndarray]) -> list[tuple[str, ...]]:
@@ -148,7 +85,7 @@ def date_parts(columns: Mapping[str, np.ndarray]) -> list[tuple[str, ...]]:
     # A month goes with one year, and a row is made after the events that it tells of.
     latest_first = sorted(within(FIRST_YEAR, LAST_YEAR), key=lambda n: -np.nanmean(columns[n]))
     for year in latest_first + within(0, 99):
-        years, (first, last) = _full_years(columns[year]), spans[year]
+        years, (first, last) = full_years(columns[year]), spans[year]
         # Two digits could be anything, so they must stand first of three, and be evenly filled.
         short = last < 100
         if short and not (0 < last - first <= 30 and _is_spread(years, 0.7)):
