@@ -52,7 +52,7 @@ def test_the_task_is_inferred():
     assert (two.task, two.classes_.tolist()) == ("binary", [1, 2])
     holes = hw.fit(frame.with_columns(pl.when(pl.int_range(300) > 6).then("y")), "y", **options)
     assert holes.summary.rows == 293
-    assert "Left out 7 rows with no 'y'" in str(holes)
+    assert "Left out 7 rows with no 'y'" in " ".join(holes.notes)
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_the_task_is_inferred():
 def test_the_positive_class(labels, positive):
     x = np.random.default_rng(0).normal(size=len(labels)) + (np.array(labels) == positive)
     model = hw.fit({"x": x, "y": labels}, "y", layers=QUICK, test=0)
-    assert f"The positive class is {positive!r}" in str(model)
+    assert f"The positive class is {positive!r}" in " ".join(model.notes)
     column = model.classes_.tolist().index(positive)
     assert model.predict_proba({"x": [5.0]})[0, column] > 0.5
     assert model.predict({"x": [5.0]})[0] == positive

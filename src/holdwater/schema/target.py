@@ -8,6 +8,7 @@ import polars as pl
 from holdwater.errors import HoldwaterError, counted, did_you_mean, listed
 from holdwater.io.column_names import find_column
 from holdwater.io.table import Table
+from holdwater.schema.counts import suited_deviance
 from holdwater.schema.levels import MISSING, UNKNOWN, Labels
 from holdwater.schema.schema import Column, Schema
 from holdwater.stored import Stored
@@ -112,9 +113,11 @@ def _likely_task(column: Column, typed: pl.Series, distinct: int) -> tuple[str, 
         return "binary", "has two values"
     if column.kind != "number":
         return "multiclass", f"holds {distinct:,} labels"
+    if suited := suited_deviance(typed.drop_nulls().drop_nans().to_numpy()):
+        return "regression", suited[1]
     whole = (typed == typed.round()).all()
     if whole and distinct <= min(MOST_NUMERIC_CLASSES, typed.count() / 3):
-        return "multiclass", f"holds only {distinct} whole numbers"
+        return "multiclass", f"holds only {distinct} whole numbers, as ratings or codes do"
     return "regression", f"holds {distinct:,} different numbers"
 
 
@@ -140,10 +143,15 @@ def read_weights(column: pl.Series) -> np.ndarray:
 
 def check_scorable(metric: str, target: np.ndarray, rows: np.ndarray, name: str) -> None:
     """`rows` gives each value's position in the user's table."""
-    if metric == "rmsle" and len(bad := rows[target < 0]):
+    if metric in ("rmsle", "poisson", "tweedie") and len(bad := rows[target < 0]):
         raise HoldwaterError(
-            f"rmsle needs a target of 0 or more, but {name!r} is negative in {row_names(bad)}. "
+            f"{metric} needs a target of 0 or more, but {name!r} is negative in {row_names(bad)}. "
             "Use rmse or mae."
+        )
+    if metric == "gamma" and len(bad := rows[target <= 0]):
+        raise HoldwaterError(
+            f"gamma needs a target above 0, but {name!r} is 0 or less in {row_names(bad)}. "
+            "For amounts that may be 0, use tweedie."
         )
     if metric == "mape" and len(bad := rows[target == 0]):
         raise HoldwaterError(

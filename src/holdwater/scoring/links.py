@@ -1,4 +1,4 @@
-"""Between additive scores and probabilities."""
+"""Between additive scores and probabilities or positive means."""
 
 import numpy as np
 
@@ -9,6 +9,12 @@ def to_probabilities(scores: np.ndarray) -> np.ndarray:
         return 1 / (1 + np.exp(-np.clip(scores, -35, 35)))
     raised = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -35))
     return raised / raised.sum(axis=1, keepdims=True)
+
+
+def exponential(scores: np.ndarray) -> np.ndarray:
+    """Never 0 or infinite, in single precision either."""
+    limit = 60 if scores.dtype == np.float32 else 300
+    return np.exp(np.clip(scores, -limit, limit))
 
 
 def to_scores(probabilities: np.ndarray) -> np.ndarray:

@@ -4,12 +4,13 @@ Each function does the work that depends on the predictions alone, once, and ret
 as a function of row weights. An interval then resamples by changing weights, at little cost.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 Weighted = Callable[[np.ndarray], float]
 TINY = float(np.finfo(float).eps)
+TWEEDIE_POWER = 1.5
 
 
 def _ratio(top: float, bottom: float) -> float:
@@ -46,6 +47,34 @@ def r2(truth: np.ndarray, predicted: np.ndarray) -> Weighted:
         return 1 - _ratio(weight @ errors, spread)
 
     return at
+
+
+def unit_deviance(truth: np.ndarray, mean: np.ndarray, power: float) -> np.ndarray:
+    """Where variance grows as `mean ** power`: 1 is Poisson, 2 gamma, and between them Tweedie."""
+    mean = np.maximum(mean, TINY * (float(truth.mean()) or 1.0))
+    if power == 1:
+        return 2 * (truth * np.log(np.where(truth > 0, truth, 1) / mean) - truth + mean)
+    if power == 2:
+        return 2 * (np.log(mean / truth) + truth / mean - 1)
+    rise = 2 - power
+    saturated = truth**rise / (rise * (1 - power))
+    return 2 * (saturated + mean**rise * (truth / mean / (power - 1) + 1 / rise))
+
+
+def deviance(truth: np.ndarray, predicted: np.ndarray, power: float) -> Weighted:
+    return mean_of(unit_deviance(truth, predicted, power))
+
+
+def pinball(truth: np.ndarray, predicted: np.ndarray, levels: Sequence[float]) -> Weighted:
+    """The mean over the levels, from a column per level.
+
+    A vector holds one value per row, as a baseline gives. Its quantiles are taken to lie the same
+    distances from it in every row: those that suit these rows best.
+    """
+    if predicted.ndim == 1:
+        predicted = predicted[:, None] + np.quantile(truth - predicted, levels)
+    errors = truth[:, None] - predicted
+    return mean_of((errors * (np.asarray(levels) - (errors < 0))).mean(axis=1))
 
 
 def true_class_probability(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:

@@ -1,16 +1,19 @@
 """Metrics by name, and what each asks of a task."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from holdwater.errors import HoldwaterError, did_you_mean
 from holdwater.scoring import metric_functions
-from holdwater.scoring.metric_functions import Weighted
+from holdwater.scoring.metric_functions import TWEEDIE_POWER, Weighted
 
 UNIT_RANGE = (0.0, 1.0)
 ANY_RANGE = (-np.inf, np.inf)
+USUAL_QUANTILES = (0.1, 0.5, 0.9)
+DEVIANCE_POWERS = {"poisson": 1.0, "tweedie": TWEEDIE_POWER, "gamma": 2.0}
 NEEDS = ("values", "probabilities", "labels")
 
 
@@ -47,6 +50,8 @@ class Scorer:
     bounds: tuple[float, float] = (0.0, np.inf)
     # What learners minimise for it: a key of objective.LOSSES.
     loss: str = "squared"
+    # The quantiles that it scores, if it is the pinball loss.
+    levels: tuple[float, ...] = ()
 
     @property
     def sign(self) -> int:
@@ -64,7 +69,12 @@ class Scorer:
         return abs(value - best) if np.isfinite(best) else np.nan
 
     def weighted(self, truth: np.ndarray, predicted: np.ndarray) -> Weighted:
-        """`predicted` is a matrix of values or probabilities, or a vector of decided labels."""
+        """`predicted` is a matrix of values or probabilities, or a vector of decided labels.
+
+        For the pinball loss, a column for each quantile may follow the values.
+        """
+        if self.levels and predicted.size > len(truth):
+            return self.formula(truth, predicted[:, 1:])
         if self.needs == "values":
             return self.formula(truth, predicted.reshape(len(truth)))
         if self.needs == "labels" and predicted.ndim == 2:
@@ -83,6 +93,14 @@ def likeliest(probabilities: np.ndarray) -> np.ndarray:
     return probabilities.argmax(axis=1)
 
 
+def at_levels(scorer: Scorer, levels: Sequence[float]) -> Scorer:
+    """The pinball loss at these quantiles. With none, or another metric, nothing changes."""
+    if scorer.name != "pinball" or not levels:
+        return scorer
+    formula = partial(metric_functions.pinball, levels=tuple(levels))
+    return replace(scorer, formula=formula, levels=tuple(levels))
+
+
 SCORERS = {
     scorer.name: scorer
     for scorer in (
@@ -91,6 +109,11 @@ SCORERS = {
         Scorer("mae", metric_functions.mae, "values", loss="absolute"),
         Scorer("mape", metric_functions.mape, "values", loss="relative"),
         Scorer("r2", metric_functions.r2, "values", True, (-np.inf, 1.0)),
+        *(
+            Scorer(name, partial(metric_functions.deviance, power=power), "values", loss=name)
+            for name, power in DEVIANCE_POWERS.items()
+        ),
+        at_levels(Scorer("pinball", metric_functions.mae, "values"), USUAL_QUANTILES),
         Scorer("auc", metric_functions.auc, "probabilities", True, UNIT_RANGE),
         Scorer(
             "average_precision",

@@ -5,11 +5,12 @@ Learners and the blend ask the Objective, so a new loss is one entry in LOSSES.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from holdwater.scoring.links import cross_entropy, to_probabilities, to_scores
-from holdwater.scoring.metric_functions import true_class_probability
+from holdwater.scoring.links import cross_entropy, exponential, to_probabilities, to_scores
+from holdwater.scoring.metric_functions import TWEEDIE_POWER, true_class_probability, unit_deviance
 from holdwater.stored import Stored
 
 # A function of the target and of each row's `Objective.outcome`.
@@ -17,18 +18,10 @@ RowFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
-class Domain:
-    """Targets that a loss cannot score, and the words to refuse them with."""
-
-    invalid: Callable[[np.ndarray], np.ndarray]
-    # With the fields metric, target and rows.
-    message: str
-
-
-@dataclass(frozen=True)
 class Loss:
     of_rows: RowFunction
-    # With respect to the score, up to a constant factor, from the prediction's error.
+    # With respect to the score, up to a constant factor, from the prediction's error or,
+    # with a log link, from the prediction.
     gradient: RowFunction
     # Each boosting library's own name for it.
     native: Mapping[str, str]
@@ -38,7 +31,8 @@ class Loss:
     log_target: bool = False
     # A row counts in inverse proportion to its target.
     relative: bool = False
-    domain: Domain | None = None
+    # The prediction is a positive mean, and a learner's parts add up to its log.
+    log_link: bool = False
 
 
 SQUARED = Loss(
@@ -61,25 +55,42 @@ LOG_LOSS = replace(
     BINARY_LOG_LOSS,
     native={"lightgbm": "multiclass", "xgboost": "multi:softprob", "catboost": "MultiClass"},
 )
+
+
+def _deviance(power: float, **native: str) -> Loss:
+    return Loss(
+        partial(unit_deviance, power=power),
+        lambda y, mean: (mean - y) * mean ** (1 - power),
+        native,
+        log_link=True,
+    )
+
+
+def _pinball(level: float) -> Loss:
+    return Loss(
+        lambda y, error: error * ((error > 0) - level),
+        lambda y, error: (error > 0) - level,
+        {"lightgbm": "quantile"},
+        quantile=level,
+    )
+
+
 LOSSES = {
     "squared": SQUARED,
     "absolute": ABSOLUTE,
-    "log": replace(
-        SQUARED,
-        log_target=True,
-        domain=Domain(
-            lambda target: target < 0,
-            "{metric} needs a target of 0 or more, but {target!r} is negative in {rows}. "
-            "Use rmse or mae.",
-        ),
+    "log": replace(SQUARED, log_target=True),
+    "relative": replace(ABSOLUTE, relative=True),
+    "poisson": _deviance(1, lightgbm="poisson", xgboost="count:poisson", catboost="Poisson"),
+    # The power is the one that LightGBM and XGBoost take by default.
+    "tweedie": _deviance(
+        TWEEDIE_POWER,
+        lightgbm="tweedie",
+        xgboost="reg:tweedie",
+        catboost=f"Tweedie:variance_power={TWEEDIE_POWER}",
     ),
-    "relative": replace(
-        ABSOLUTE,
-        relative=True,
-        domain=Domain(
-            lambda target: target == 0,
-            "{metric} divides by the target, but {target!r} is 0 in {rows}. Use mae.",
-        ),
+    # CatBoost has no gamma loss, and its Tweedie power must be under 2.
+    "gamma": _deviance(
+        2, lightgbm="gamma", xgboost="reg:gamma", catboost="Tweedie:variance_power=1.99"
     ),
 }
 
@@ -93,8 +104,9 @@ class Objective(Stored):
     """
 
     classes: int = 0
-    # A key of LOSSES. Classes are always learned by log loss.
+    # A key of LOSSES, or "quantile" for the one at `level`. Classes are learned by log loss.
     loss: str = "squared"
+    level: float = 0.5
 
     @property
     def is_classification(self) -> bool:
@@ -116,12 +128,22 @@ class Objective(Stored):
     def definition(self) -> Loss:
         if self.is_classification:
             return BINARY_LOG_LOSS if self.is_binary else LOG_LOSS
-        return LOSSES[self.loss]
+        return _pinball(self.level) if self.loss == "quantile" else LOSSES[self.loss]
 
     @property
     def is_least_squares(self) -> bool:
         """Whether the loss is squared error on the working scale, which has closed forms."""
         return self.definition.of_rows is SQUARED.of_rows
+
+    @property
+    def log_link(self) -> bool:
+        return self.definition.log_link
+
+    def on_working_scale(self) -> "Objective":
+        """For a target that `working` has transformed, with weights that `row_weights` gave."""
+        return replace(
+            self, loss={"log": "squared", "relative": "absolute"}.get(self.loss, self.loss)
+        )
 
     def working(self, target: np.ndarray) -> np.ndarray:
         return np.log1p(target) if self.definition.log_target else target
@@ -130,9 +152,13 @@ class Objective(Stored):
         return np.expm1(np.clip(values, 0, 700)) if self.definition.log_target else values
 
     def link(self, predicted: np.ndarray) -> np.ndarray:
+        if self.log_link:
+            return np.log(predicted)
         return to_scores(predicted) if self.is_classification else predicted
 
     def inverse_link(self, scores: np.ndarray) -> np.ndarray:
+        if self.log_link:
+            return exponential(scores)
         return to_probabilities(scores) if self.is_classification else scores
 
     def outputs(self, y: np.ndarray) -> np.ndarray:
@@ -146,6 +172,8 @@ class Objective(Stored):
         if self.is_classification:
             return y, 0.0, 1.0
         centre, spread = float(y.mean()), float(y.std()) or 1.0
+        if self.log_link:
+            centre, spread = 0.0, abs(centre) or 1.0
         return (y - centre) / spread, centre, spread
 
     def row_weights(self, target: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
@@ -156,11 +184,11 @@ class Objective(Stored):
     def outcome(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         """One number per row that averages as predictions do, and that decides the row's loss.
 
-        That is the error for a number, and the probability of the true class otherwise.
+        That is the true class's probability, the prediction under a log link, or else the error.
         """
         if self.is_classification:
             return true_class_probability(y, predicted)
-        return predicted[:, 0] - y
+        return predicted[:, 0] if self.log_link else predicted[:, 0] - y
 
     def total_loss(self, scores: np.ndarray, outputs: np.ndarray, weight: np.ndarray) -> float:
         if self.is_classification:
@@ -171,7 +199,10 @@ class Objective(Stored):
         )
 
     def gradient(self, scores: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        return self.definition.gradient(outputs, self.inverse_link(scores) - outputs)
+        predicted = self.inverse_link(scores)
+        return self.definition.gradient(
+            outputs, predicted if self.log_link else predicted - outputs
+        )
 
     def best_constant(self, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
         """The one prediction, on the working scale, with the least loss."""
