@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from holdwater.features.inputs import Inputs
 from holdwater.features.training import Training
-from holdwater.learners.contract import Clock, OutOfTimeError
+from holdwater.learners.contract import Clock, OutOfTimeError, UnsuitedError
 from holdwater.learners.learner import Learner
 from holdwater.learners.member import Allowance, Member, cross_fit_member, fit_member
 from holdwater.splitting.values import Fold
@@ -69,6 +68,8 @@ def run_job(data: Training, job: Job, threads: int = 1, clock: Clock | None = No
         member, predictions, found = _work(data, job, Allowance(job.found, threads, clock))
     except OutOfTimeError:
         return Outcome(error=OUT_OF_TIME)
+    except UnsuitedError as error:
+        return Outcome(error=str(error))
     except Exception as error:
         reason = (str(error).strip().splitlines() or [""])[0]
         return Outcome(error=f"{type(error).__name__}: {reason}"[:300])
@@ -82,7 +83,7 @@ def _work(
     data: Training, job: Job, allowed: Allowance
 ) -> tuple[Member, list[np.ndarray], dict[str, float]]:
     if job.learner.features.blind:
-        data = replace(data, inputs=Inputs.of(np.empty((len(data), 0))))
+        data = replace(data, inputs=data.inputs.without_columns())
     if len(job.folds) > 1:
         return *cross_fit_member(job.learner, data, job.folds, allowed), {}
     train = data

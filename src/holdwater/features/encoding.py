@@ -147,9 +147,10 @@ def _numbers(train: Training, features: Features) -> Numbers:
     if features.most_numbers and len(positions) > features.most_numbers:
         ranked = np.argsort(-strength_of(train).numbers[positions], kind="stable")
         positions = np.sort(positions[ranked[: features.most_numbers]])
-    additive = train.objective.is_classification and features.numbers not in ("raw", "filled")
-    logits = int((positions < inputs.lower).sum()) if additive else 0
-    return Numbers(positions, logits, train.objective.is_binary)
+    objective, additive = train.objective, features.numbers not in ("raw", "filled")
+    lower = int((positions < inputs.lower).sum()) if additive else 0
+    logits, logs = lower * objective.is_classification, lower * objective.log_link
+    return Numbers(positions, logits, objective.is_binary, logs)
 
 
 def _learned(

@@ -10,6 +10,7 @@ import polars as pl
 
 from holdwater.features.anonymity import FEWEST_ROWS, hashed
 from holdwater.features.dates import date_parts
+from holdwater.features.roles import Roles
 from holdwater.features.words import Lexicon, learn_lexicon, reads_as_title, text_sizes
 from holdwater.schema.cells import each_column
 from holdwater.schema.levels import differ_in_case, level_keys
@@ -38,6 +39,12 @@ class Inputs:
     lower: int = 0
     # How many of the last `words` are those of a category's names or titles.
     titles: int = 0
+    # What each row's prediction is multiplied by.
+    exposure: np.ndarray | None = None
+    # The positions in `numbers` with which a prediction may move one way only, and that way.
+    monotone: tuple[tuple[int, int], ...] = ()
+    # Each row's cluster, for a formula's standard errors.
+    clusters: np.ndarray | None = None
 
     @classmethod
     def of(cls, numbers: np.ndarray) -> "Inputs":
@@ -58,19 +65,31 @@ class Inputs:
             codes=self.codes[rows],
             words=tuple(counts[rows] for counts in self.words),
             frame=self.frame[rows] if self.frame.width else self.frame,
+            exposure=None if self.exposure is None else self.exposure[rows],
+            clusters=None if self.clusters is None else self.clusters[rows],
         )
+
+    def without_columns(self) -> "Inputs":
+        bare = Inputs.of(self.numbers[:, :0])
+        return replace(bare, exposure=self.exposure, clusters=self.clusters)
 
     def above(self, predictions: Mapping[str, np.ndarray], original: bool) -> "Inputs":
         """What an upper layer sees: these predictions, then the original columns if asked."""
+        if self.exposure is not None:
+            # Like the target that it learns, they are rates.
+            size = np.where(self.exposure > 0, self.exposure, 1)[:, None]
+            predictions = {name: each / size for name, each in predictions.items()}
         numbers = np.hstack(list(predictions.values()))
         frame = pl.DataFrame(prediction_columns(predictions))
-        base = self if original else Inputs.of(self.numbers[:, :0])
+        base = self if original else self.without_columns()
+        rising = [(at, 1) for at in range(numbers.shape[1] if self.monotone else 0)]
         return replace(
             base,
             numbers=np.hstack([numbers, base.numbers]),
             frame=base.frame.with_columns(frame) if base.frame.width else frame,
             clock=tuple(numbers.shape[1] + position for position in base.clock),
             lower=numbers.shape[1],
+            monotone=(*rising, *((numbers.shape[1] + at, sign) for at, sign in base.monotone)),
         )
 
 
@@ -159,6 +178,7 @@ class InputLayout(Stored):
     framed: tuple[str, ...] = ()
     # The categories that are also read as words.
     titles: dict[str, Lexicon] = field(default_factory=dict)
+    roles: Roles = field(default_factory=Roles)
 
     def anonymised(self) -> "InputLayout":
         """A formula or a pipeline that reads the frame needs its levels as they were spelt."""
@@ -171,7 +191,7 @@ class InputLayout(Stored):
     @property
     def names(self) -> list[str]:
         used = [*self.numbers, *self.dates, *self.categories, *self.texts, *self.framed]
-        return list(dict.fromkeys(used))
+        return list(dict.fromkeys([*used, *filter(None, [self.roles.exposure])]))
 
     def inputs(self, frame: pl.DataFrame) -> Inputs:
         parts, clock = date_parts(frame, self.dates, self.time)
@@ -197,6 +217,9 @@ class InputLayout(Stored):
             frame=pl.DataFrame([respelt.get(name, frame[name]) for name in self.framed]),
             clock=tuple(clock),
             titles=len(self.titles),
+            exposure=self.roles.exposures(frame),
+            monotone=self.roles.directions(self.numbers),
+            clusters=self.roles.clusters(frame),
         )
 
     def extended(self, wider: "InputLayout") -> "InputLayout":

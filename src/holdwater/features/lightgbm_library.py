@@ -108,12 +108,12 @@ class Booster:
         _call("BoosterGetEval", self.handle, 1, byref(count), losses)
         return float(losses[0])
 
-    def fitted(self) -> np.ndarray:
-        """The predictions of the training rows, one output after another."""
+    def fitted(self, held: bool = False) -> np.ndarray:
+        """The predictions of the training rows or the held ones, one output after another."""
         count = c_int64()
-        _call("BoosterGetNumPredict", self.handle, 0, byref(count))
+        _call("BoosterGetNumPredict", self.handle, int(held), byref(count))
         predicted = np.empty(count.value)
-        _call("BoosterGetPredict", self.handle, 0, byref(count), predicted)
+        _call("BoosterGetPredict", self.handle, int(held), byref(count), predicted)
         return predicted
 
     def gains(self) -> np.ndarray:

@@ -21,6 +21,8 @@ class Numbers(Stored):
     positions: np.ndarray
     logits: int = 0
     binary: bool = False
+    # The first `logs` are positive means, read likewise.
+    logs: int = 0
 
     def transform(self, inputs: Inputs) -> np.ndarray:
         chosen = inputs.numbers[:, self.positions]
@@ -29,6 +31,7 @@ class Numbers(Stored):
             chosen[:, : self.logits] = np.log(
                 probability / (1 - probability) if self.binary else probability
             )
+        chosen[:, : self.logs] = np.log(np.maximum(chosen[:, : self.logs], 1e-30))
         return chosen
 
 

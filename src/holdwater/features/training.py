@@ -71,8 +71,7 @@ class Training:
     def reweighed(self, y: np.ndarray, factor: np.ndarray | None = None) -> "Training":
         """The same rows with another working-scale target, and weights times `factor`."""
         weight = self.uneven if factor is None else self.importance * factor
-        loss = {"log": "squared", "relative": "absolute"}.get(self.objective.loss)
-        objective = replace(self.objective, loss=loss or self.objective.loss)
+        objective = self.objective.on_working_scale()
         return replace(self, target=y, weight=weight, objective=objective, source=self.origin)
 
     @property
@@ -100,7 +99,9 @@ class Training:
         """Whether the target is an amount that ranges so widely that its causes likely multiply."""
         y = self.y
         plain = not self.objective.is_classification and not self.objective.definition.log_target
-        return plain and bool(y.min() >= 0 and y.std() > 0.15 * y.mean())
+        return self.objective.log_link or (
+            plain and bool(y.min() >= 0 and y.std() > 0.15 * y.mean())
+        )
 
     @property
     def additive(self) -> np.ndarray:

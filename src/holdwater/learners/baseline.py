@@ -21,4 +21,4 @@ def fit(problem: Problem) -> Fit:
     return Fit(Constant(problem.train.best_constant))
 
 
-ALGORITHM = Algorithm(fit, Features(blind=True))
+ALGORITHM = Algorithm(fit, Features(blind=True), monotone=True)

@@ -74,6 +74,15 @@ def boost(
     return best_round
 
 
+def held_deviance(problem: Problem, plan: Schedule, predicted: np.ndarray) -> float:
+    """The libraries' own figures add a constant, which would hide how much a round gains."""
+    train = problem.train
+    labels = train.y[plan.held] / train.y.mean()
+    return float(
+        train.importance[plan.held] @ train.objective.definition.of_rows(labels, predicted)
+    )
+
+
 def standardised(problem: Problem) -> tuple[np.ndarray, float, float]:
     """The labels, centre and spread. Boosters hold labels as float32, which loses large ones."""
     return problem.train.objective.standardised(problem.train.y)

@@ -1,6 +1,6 @@
 """CatBoost, from the `catboost` extra. It is used only when asked for by name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +13,8 @@ from holdwater.errors import import_extra
 from holdwater.features.encoding import Features
 from holdwater.learners.boosting import patience, schedule, standardised
 from holdwater.learners.contract import Algorithm, Fit, Problem
+from holdwater.learners.log_link import with_log_link
+from holdwater.learners.monotone import refuse_medians, signs
 from holdwater.scoring.links import in_all_classes
 from holdwater.stored import Stored
 
@@ -47,6 +49,11 @@ def fit(problem: Problem) -> Fit:
     )
     settings = {key: value for key, value in problem.settings.items() if key != "n_estimators"}
     loss = objective.definition.native["catboost"]
+    if problem.train.inputs.monotone:
+        refuse_medians(problem.train)
+        settings["monotone_constraints"] = signs(problem.train, problem.matrix.shape[1])
+        # CatBoost has constraints only for a loss with one output.
+        loss = "Logloss" if objective.is_binary else loss
     booster = catboost.CatBoost(
         settings
         | {"iterations": plan.rounds, "loss_function": loss, "random_seed": problem.seed}
@@ -69,7 +76,12 @@ def fit(problem: Problem) -> Fit:
         path = Path(folder) / "trees"
         booster.save_model(str(path))
         trees = CatBoostTrees(path.read_bytes(), centre, spread, present, objective.classes)
+    if objective.log_link:
+        scores = replace(trees, spread=1.0)
+        return Fit(with_log_link(scores, problem.train), plan.found(booster.tree_count_))
     return Fit(trees, plan.found(booster.tree_count_))
 
 
-ALGORITHM = Algorithm(fit, Features(numbers="raw", categories="dummies+means"), DEFAULTS)
+ALGORITHM = Algorithm(
+    fit, Features(numbers="raw", categories="dummies+means"), DEFAULTS, log_link=True, monotone=True
+)

@@ -23,6 +23,10 @@ class OutOfTimeError(Exception):
     """The time limit passed, or the run was cancelled, before there was anything to return."""
 
 
+class UnsuitedError(Exception):
+    """An algorithm cannot do what the run asks of every member. The message says what."""
+
+
 @dataclass
 class Clock:
     """Lets a long fit ask whether to stop. It remembers having said yes."""
@@ -77,5 +81,9 @@ class Algorithm:
     shortcut_holds: Callable[[Training, Mapping[str, Any]], bool] = lambda train, settings: True
     # Whether it may give NaN for rows that it cannot predict, as a literal formula does.
     partial: bool = False
+    # Whether it minimises a deviance itself, on the log scale. Others then learn the plain mean.
+    log_link: bool = False
+    # Whether it keeps the directions that `monotone.signs` gives.
+    monotone: bool = False
     # Whether, with these settings, what it stores may give away single training rows.
     keeps_rows: Callable[[Mapping[str, Any]], bool] = lambda settings: False

@@ -11,8 +11,9 @@ from holdwater.features.anonymity import FEWEST_ROWS
 from holdwater.features.encoding import Features
 from holdwater.features.lightgbm_library import Booster, Dataset
 from holdwater.features.training import Training
-from holdwater.learners.boosting import MOST_ROUNDS, boost, schedule, standardised
+from holdwater.learners.boosting import MOST_ROUNDS, boost, held_deviance, schedule, standardised
 from holdwater.learners.contract import Algorithm, Fit, Problem
+from holdwater.learners.monotone import signs
 from holdwater.learners.trees.bitsliced import SlicedTrees
 from holdwater.learners.trees.lightgbm_text import read_trees
 from holdwater.scoring.links import to_probabilities
@@ -74,6 +75,16 @@ def native_settings(problem: Problem) -> dict[str, Any]:
     settings["objective"] = objective.definition.native["lightgbm"]
     if objective.is_multiclass:
         settings |= {"num_class": objective.width, "max_delta_step": 4.0}
+    if objective.log_link:
+        # A leaf of rare events, or of tiny amounts, would otherwise take a huge step.
+        settings |= {"poisson_max_delta_step": 0.1, "max_delta_step": 3.0}
+    if objective.loss == "quantile":
+        settings["alpha"] = objective.level
+    if problem.train.inputs.monotone:
+        settings["monotone_constraints"] = ",".join(map(str, signs(problem.train, columns)))
+        if objective.definition.quantile is not None:
+            # Leaves that are reset to their median would break the constraints.
+            settings |= {"objective": "huber", "alpha": 0.3}
     return settings | {
         "subsample_freq": int(settings["subsample"] < 1),
         "bin_construct_sample_cnt": 30_000,
@@ -105,7 +116,10 @@ def fit(problem: Problem) -> Fit:
     start = problem.start
     matrix, weight, plan = problem.matrix, problem.train.uneven, schedule(problem)
     labels, centre, spread = standardised(problem)
-    if start is not None:
+    deviance = problem.train.objective.log_link
+    if start is not None and deviance:
+        start, spread = start - np.log(spread), 1.0
+    elif start is not None:
         start, centre = (start - centre) / spread, 0.0
     settings, y = native_settings(problem), problem.train.y
     if problem.found and problem.settings["n_estimators"] is None:
@@ -126,10 +140,18 @@ def fit(problem: Problem) -> Fit:
     data = dataset(plan.rows)
     booster = Booster(settings, data, None if plan.held is None else dataset(plan.held, data))
     rate = settings["learning_rate"]
-    rounds = boost(problem, plan, rate, lambda _: booster.grow(), booster.held_loss)
+
+    def held_loss() -> float:
+        return (
+            held_deviance(problem, plan, booster.fitted(True)) if deviance else booster.held_loss()
+        )
+
+    rounds = boost(problem, plan, rate, lambda _: booster.grow(), held_loss)
     logistic = problem.train.objective.is_classification and start is None
     return Fit(
-        LightGBMTrees(trees_text(booster.text(rounds)), centre, spread, logistic, log_link),
+        LightGBMTrees(
+            trees_text(booster.text(rounds)), centre, spread, logistic, log_link or deviance
+        ),
         plan.found(rounds),
     )
 
@@ -139,5 +161,7 @@ ALGORITHM = Algorithm(
     Features(numbers="raw", categories="codes+means"),
     DEFAULTS
     | {"linear_start": False, "log_link": False, "refit_slower": 1.0, "most_rounds": MOST_ROUNDS},
+    log_link=True,
+    monotone=True,
     keeps_rows=lambda settings: (settings["min_child_samples"] or FEWEST_ROWS) < FEWEST_ROWS,
 )

@@ -1,4 +1,4 @@
-"""Ridge and penalised logistic regression, with the penalty tuned on the training rows."""
+"""Ridge and penalised generalised linear models, with the penalty tuned on the training rows."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +9,8 @@ import numpy as np
 from holdwater.features.encoding import Features
 from holdwater.features.training import Training
 from holdwater.learners.contract import Algorithm, Fit, Problem
+from holdwater.learners.log_link import with_log_link
+from holdwater.learners.monotone import signs
 from holdwater.scoring.links import cross_entropy, to_probabilities, to_scores
 from holdwater.splitting.values import Fold
 from holdwater.stored import Stored
@@ -18,6 +20,8 @@ RIDGE_PENALTIES = np.logspace(-4, 6, 21)
 LEAST_DEPENDENT_PENALTY = 1e-3
 LOGISTIC_PENALTIES = (300.0, 60.0, 12.0, 2.5, 0.5, 0.1, 0.02)
 CHUNK_ROWS = 20_000
+MOST_PASSES = 15
+STEP_SIZES = (1.0, 0.4, 0.15, 0.03)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +108,38 @@ def _fit_ridge(problem: Problem, penalty: float | None) -> Fit:
     return fit
 
 
+def _fit_deviance(problem: Problem, penalty: float | None) -> Fit:
+    """Reweighted least squares for the log of the mean. Each pass tunes the penalty again."""
+    matrix, train, objective = problem.matrix, problem.train, problem.train.objective
+    outputs, weight = objective.outputs(objective.standardised(train.y)[0]), train.importance
+    held = None if train.rule.independent or train.holdout is None else train.holdout.scored
+    model = Linear(np.zeros((matrix.shape[1], 1)), np.zeros(1), logistic=False)
+    scores = model.scores(matrix)
+    loss, found = objective.total_loss(scores, outputs, weight), {}
+    for _ in range(MOST_PASSES):
+        mean = objective.inverse_link(scores)
+        # The gradient for a target of 0 is the expected curvature.
+        bend = weight * objective.gradient(scores, np.zeros_like(outputs))[:, 0]
+        wanted = (scores + outputs / mean - 1)[:, 0]
+        part = None if held is None else Moments.of(matrix[held], wanted[held], bend[held])
+        fit = _ridge(Moments.of(matrix, wanted, bend), penalty, part, 0.0)
+        assert isinstance(fit.predictor, Linear)
+        change, found = fit.predictor.scores(matrix) - scores, fit.found
+        losses = [objective.total_loss(scores + s * change, outputs, weight) for s in STEP_SIZES]
+        # The whole step, unless it overshoots. A penalty may cost a little of the loss.
+        at = next((at for at, each in enumerate(losses) if each < 1.02 * min(losses)), -1)
+        size, scores = STEP_SIZES[at], scores + STEP_SIZES[at] * change
+        model = Linear(
+            model.weights + size * (fit.predictor.weights - model.weights),
+            model.bias + size * (fit.predictor.bias - model.bias),
+            logistic=False,
+        )
+        if abs(losses[at] - loss) < 1e-4 * loss or problem.clock.expired():
+            break
+        loss = losses[at]
+    return Fit(model, found)
+
+
 def _cross_fit(problem: Problem, folds: Sequence[Fold]) -> tuple[Fit, list[np.ndarray]]:
     problem, widened = _narrowed(problem)
     matrix, train, penalty = problem.matrix, problem.train, problem.settings["alpha"]
@@ -188,9 +224,23 @@ def _fit_logistic(problem: Problem, penalty: float | None) -> Fit:
 def fit(problem: Problem) -> Fit:
     penalty = problem.settings["alpha"]
     penalty = problem.found.get("alpha") if penalty is None else float(penalty)
-    problem, widened = _narrowed(problem)
-    solve = _fit_logistic if problem.train.objective.is_classification else _fit_ridge
-    return widened(solve(problem, penalty))
+    objective = problem.train.objective
+    solve = _fit_logistic if objective.is_classification else _fit_ridge
+    solve = _fit_deviance if objective.log_link else solve
+    directions = np.array(signs(problem.train, problem.matrix.shape[1]))
+    free = np.ones(len(directions), dtype=bool)
+    while True:
+        narrow, widened = _narrowed(problem)
+        found = widened(solve(narrow, penalty))
+        assert isinstance(found.predictor, Linear)
+        model = replace(found.predictor, weights=found.predictor.weights * free[:, None])
+        if (leaning := directions * model.weights[:, 0]).min() >= 0:
+            return Fit(
+                with_log_link(model, problem.train) if objective.log_link else model, found.found
+            )
+        # The monotone column that leans most the wrong way is left out.
+        free[leaning.argmin()] = False
+        problem = replace(problem, matrix=problem.matrix * free)
 
 
 def _narrowed(problem: Problem) -> tuple[Problem, Callable[[Fit], Fit]]:
@@ -214,5 +264,11 @@ def _shares_one_gram(train: Training, settings: Mapping[str, Any]) -> bool:
 
 
 ALGORITHM = Algorithm(
-    fit, Features(numbers="scaled"), {"alpha": None}, _cross_fit, _shares_one_gram
+    fit,
+    Features(numbers="scaled"),
+    {"alpha": None},
+    _cross_fit,
+    _shares_one_gram,
+    log_link=True,
+    monotone=True,
 )

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from holdwater.features.encoding import Encoder, encode
+from holdwater.features.encoding import Encoder
 from holdwater.features.inputs import Inputs
 from holdwater.features.training import Training
 from holdwater.features.trend import Trend, learn_trend
-from holdwater.learners.contract import Clock, Predictor, Problem
+from holdwater.learners.contract import Clock, Predictor, Problem, UnsuitedError
 from holdwater.learners.learner import Learner
+from holdwater.learners.monotone import CANNOT_KEEP, MonotoneEncoder, constrains_clock, encode_for
+from holdwater.learners.rates import balance, least_prediction, per_unit
 from holdwater.scoring.links import to_probabilities, to_scores
 from holdwater.splitting.values import Fold
 from holdwater.stored import Stored
@@ -33,13 +35,16 @@ CHUNK_CELLS = 500_000
 
 @dataclass(frozen=True, eq=False)
 class Member(Stored):
-    encoder: Encoder
+    encoder: Encoder | MonotoneEncoder
     predictor: Predictor
     # The member whose scores the predictor adds to, and whether those are log odds.
     start: "Member | None" = None
     logistic: bool = False
     # What was taken out of the target.
     trend: Trend | None = None
+    # Under a log link, the predictor multiplies `start`, and this makes totals come out right.
+    factor: float | None = None
+    least: float = -np.inf
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         return mean_prediction([self], inputs)
@@ -48,16 +53,21 @@ class Member(Stored):
         output = np.asarray(self.predictor.predict(matrix), dtype=float)
         if self.start is not None:
             begun = self.start.predict(inputs)
-            output = (
-                to_probabilities(to_scores(begun) + output) if self.logistic else begun + output
-            )
+            if self.logistic:
+                output = to_probabilities(to_scores(begun) + output)
+            else:
+                output = begun + output if self.factor is None else begun * output
+        output = output if self.factor is None else self.factor * output
         # A formula with no columns gives one answer for all the rows.
         output = np.broadcast_to(output, (len(inputs), output.shape[1]))
-        return output if self.trend is None else self.trend.added_to(output, inputs)
+        output = output if self.trend is None else self.trend.added_to(output, inputs)
+        return np.maximum(output, self.least)
 
 
 def mean_prediction(members: Sequence[Member], inputs: Inputs) -> np.ndarray:
     """Seeds of one candidate share an encoder, which then runs once."""
+    if inputs.exposure is not None:
+        return inputs.exposure[:, None] * mean_prediction(members, replace(inputs, exposure=None))
     size = max(CHUNK_CELLS // (inputs.numbers.shape[1] + inputs.codes.shape[1] + 20), 500)
     if len(inputs) > size:
         chunks = np.array_split(np.arange(len(inputs)), len(inputs) // size + 1)
@@ -81,6 +91,9 @@ class Allowance:
 def fit_member(
     learner: Learner, train: Training, allowed: Allowance
 ) -> tuple[Member, dict[str, float]]:
+    if train.inputs.monotone and not learner.implementation.monotone:
+        raise UnsuitedError(CANNOT_KEEP)
+    train = train if learner.implementation.partial else per_unit(train)
     if learner == BENT_LINEAR:
         return train.once("bent linear", lambda: _fit(learner, train, replace(allowed, found={})))
     return _fit(learner, train, allowed)
@@ -102,7 +115,12 @@ def _fit(learner: Learner, given: Training, allowed: Allowance) -> tuple[Member,
         begun = start.predict(train.inputs)
         problem = replace(problem, start=train.objective.link(begun))
     fit = learner.implementation.fit(problem)
-    return Member(encoder, fit.predictor, start, logistic, trend), fit.found
+    member = Member(encoder, fit.predictor, start, logistic)
+    if train.objective.log_link and learner.implementation.log_link:
+        predicted = replace(member, factor=1.0).from_encoded(problem.matrix, train.inputs)
+        member = replace(member, factor=balance(train, predicted))
+    least = least_prediction(given, learner.implementation)
+    return replace(member, trend=trend, least=least), fit.found
 
 
 def _for_later_rows(learner: Learner, train: Training) -> tuple[Trend | None, Training]:
@@ -110,7 +128,7 @@ def _for_later_rows(learner: Learner, train: Training) -> tuple[Trend | None, Tr
     trend, time, half_life = None, train.rule.time, learner.parameters.get("half_life")
     if time is None or learner.implementation.partial:
         return None, train
-    if learner.parameters.get("trend"):
+    if learner.parameters.get("trend") and not constrains_clock(train.inputs):
         # A learner without a clock cannot follow the level itself, so its trend may bend.
         bends = not learner.features.clock
         if (trend := learn_trend(train, bends)) is not None:
@@ -132,6 +150,8 @@ def has_shortcut(learner: Learner, train: Training, folds: Sequence[Fold]) -> bo
     return (
         algorithm.cross_fit is not None
         and len(folds) > 2
+        and train.inputs.exposure is None
+        and not train.inputs.monotone
         and all(len(fold.train) + len(fold.scored) == len(train) for fold in folds)
         and len(train) <= (learner.parameters.get("sample") or len(train))
         and not learner.features.reads_target(train.inputs)
@@ -149,12 +169,15 @@ def cross_fit_member(
         member = _fit(BASELINE, train, allowed)[0]
         return member, [member.predict(train.inputs.take(fold.scored)) for fold in folds]
     fit, predictions = cross_fit(problem, folds)
-    return Member(encoder, fit.predictor), predictions
+    least = least_prediction(train, learner.implementation)
+    return Member(encoder, fit.predictor, least=least), [np.maximum(p, least) for p in predictions]
 
 
-def _problem(learner: Learner, train: Training, allowed: Allowance) -> tuple[Encoder, Problem]:
+def _problem(
+    learner: Learner, train: Training, allowed: Allowance
+) -> tuple[Encoder | MonotoneEncoder, Problem]:
     allowed.clock.check()
-    encoder, matrix = encode(train, learner.features)
+    encoder, matrix = encode_for(train, learner.features)
     return encoder, Problem(
         matrix,
         train,

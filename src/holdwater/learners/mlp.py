@@ -9,6 +9,7 @@ import numpy as np
 from holdwater.features.encoding import Features
 from holdwater.learners.boosting import standardised
 from holdwater.learners.contract import Algorithm, Fit, Problem
+from holdwater.learners.log_link import with_log_link
 from holdwater.learners.tiles import in_tiles
 from holdwater.scoring.links import to_probabilities
 from holdwater.stored import Stored
@@ -132,7 +133,10 @@ def fit(problem: Problem) -> Fit:
         if epoch - best_epoch >= EPOCHS_OF_PATIENCE + best_epoch // 5 or problem.clock.expired():
             break
     network = Network(best.weights, best.biases, centre, spread, objective.is_classification)
-    return Fit(network, {} if held is None else {"epochs": best_epoch})
+    predictor = with_log_link(best, train) if objective.log_link else network
+    return Fit(predictor, {} if held is None else {"epochs": best_epoch})
 
 
-ALGORITHM = Algorithm(fit, Features(numbers="pieces", categories="dummies+means"), DEFAULTS)
+ALGORITHM = Algorithm(
+    fit, Features(numbers="pieces", categories="dummies+means"), DEFAULTS, log_link=True
+)

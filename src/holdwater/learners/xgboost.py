@@ -9,8 +9,9 @@ import numpy as np
 from holdwater.errors import import_extra
 from holdwater.features.anonymity import FEWEST_ROWS
 from holdwater.features.encoding import Features
-from holdwater.learners.boosting import boost, schedule, standardised
+from holdwater.learners.boosting import boost, held_deviance, schedule, standardised
 from holdwater.learners.contract import Algorithm, Fit, Problem
+from holdwater.learners.monotone import refuse_medians, signs
 from holdwater.stored import Stored
 
 xgboost = import_extra("xgboost", "xgboost")
@@ -56,6 +57,9 @@ def _without_zeros(matrix: np.ndarray, sparse: np.ndarray) -> np.ndarray:
 def fit(problem: Problem) -> Fit:
     objective, weight, plan = problem.train.objective, problem.train.uneven, schedule(problem)
     sparse = ((problem.matrix == 0) | (problem.matrix == 1)).all(axis=0)
+    directions = signs(problem.train, len(sparse))
+    # A missing value is not ordered, so a monotone column keeps its zeros.
+    sparse &= np.equal(directions, 0)
     matrix = _without_zeros(problem.matrix, sparse)
     labels, centre, spread = standardised(problem)
     settings = {key: value for key, value in problem.settings.items() if key != "n_estimators"}
@@ -63,6 +67,11 @@ def fit(problem: Problem) -> Fit:
     settings["objective"] = objective.definition.native["xgboost"]
     if objective.is_multiclass:
         settings["num_class"] = objective.width
+    if objective.log_link:
+        settings["max_delta_step"] = 0.7 if objective.loss == "poisson" else 3.0
+    if any(directions):
+        refuse_medians(problem.train)
+        settings["monotone_constraints"] = tuple(directions)
 
     def dataset(rows: np.ndarray | slice) -> Any:
         weights = None if weight is None else weight[rows]
@@ -71,13 +80,14 @@ def fit(problem: Problem) -> Fit:
     data = dataset(plan.rows)
     held = [] if plan.held is None else [dataset(plan.held)]
     booster = xgboost.Booster(settings, [data, *held])
-    rounds = boost(
-        problem,
-        plan,
-        settings["learning_rate"],
-        lambda done: booster.update(data, done),
-        lambda: float(booster.eval(held[0]).rsplit(":", 1)[1]),
-    )
+
+    def held_loss() -> float:
+        if objective.log_link:
+            return held_deviance(problem, plan, booster.predict(held[0]).astype(float))
+        return float(booster.eval(held[0]).rsplit(":", 1)[1])
+
+    rate = settings["learning_rate"]
+    rounds = boost(problem, plan, rate, lambda done: booster.update(data, done), held_loss)
     raw = bytes(booster[:rounds].save_raw("ubj"))
     return Fit(XGBoostTrees(raw, centre, spread, sparse), plan.found(rounds))
 
@@ -86,5 +96,7 @@ ALGORITHM = Algorithm(
     fit,
     Features(numbers="raw", categories="dummies"),
     DEFAULTS,
+    log_link=True,
+    monotone=True,
     keeps_rows=lambda settings: settings["min_child_weight"] < FEWEST_ROWS,
 )
