@@ -68,6 +68,12 @@ class Entry(Stored):
     high: float
     weight: float | None
     seconds: float
+    # What tells it from other candidates that are the same learner.
+    settings: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.candidate + f" ({self.settings})" * bool(self.settings)
 
 
 @dataclass(frozen=True)
@@ -192,6 +198,12 @@ class Contender:
     tied: bool
     # False for a column of predictions made elsewhere, which may have seen these rows.
     verified: bool
+    settings: str = ""
+
+    @property
+    def label(self) -> str:
+        said = self.settings if self.verified else "unverified"
+        return self.candidate + f" ({said})" * bool(said)
 
 
 @dataclass(frozen=True)
@@ -210,7 +222,8 @@ class Term(Stored):
 @dataclass(frozen=True)
 class Regression(Stored):
     formula: str
-    # "ols" or "logit". A logit's R² is McFadden's.
+    # "ols", "logit", "poisson", "gamma" or "negative_binomial". For all but the first, R² is the
+    # share of deviance explained.
     family: str
     se: str
     terms: tuple[Term, ...]
@@ -223,6 +236,28 @@ class Regression(Stored):
     references: dict[str, str]
     # Aliased terms, separation and rows left out, in words.
     notes: tuple[str, ...]
+    # Stands for the left side: it is the same for the same transform of the target.
+    response: str = ""
+    # The number of levels of each effect after `|`.
+    absorbed: dict[str, int] = field(default_factory=dict)
+    # A gamma's variance is this times the mean squared. A negative binomial's adds the mean.
+    dispersion: float | None = None
+
+    @property
+    def outcome(self) -> tuple[str, bool]:
+        """Likelihoods compare only if they are of the same values, and all densities or none."""
+        return self.response, self.family in ("ols", "gamma")
+
+
+def comparability_notes(regressions: list[Regression]) -> list[str]:
+    if len({each.outcome for each in regressions}) > 1:
+        return [
+            "The formulas model the target on different scales or as different kinds of number, so "
+            "AIC and BIC are left out, and R² does not compare. The held-out score does."
+        ]
+    if len({each.n for each in regressions}) > 1:
+        return ["The formulas were fitted to different rows, so AIC and BIC do not compare."]
+    return []
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -47,10 +47,10 @@ COMPARISONS = {
 }
 # These make a whole factor, so nothing may be applied to their result.
 BASES = ("poly", "bs", "cr", "cc", "scale", "center")
-CATEGORY = "C"
+CATEGORY, OFFSET = "C", "offset"
 SYNONYMS = {"factor": CATEGORY, "as.factor": CATEGORY}
 CONSTANTS = {"TRUE": True, "FALSE": False, "np.pi": np.pi}
-ALLOWED = (*FUNCTIONS, *BASES, CATEGORY, "factor", "Q")
+ALLOWED = (*FUNCTIONS, *BASES, CATEGORY, OFFSET, "factor", "Q")
 
 
 def checked_tree(text: str, column: Callable[[str], str], known: Callable[[str], bool]) -> Tree:
@@ -84,6 +84,8 @@ def checked_tree(text: str, column: Callable[[str], str], known: Callable[[str],
             return ("column", column(str(node.args[0].value)))
         if name in FUNCTIONS and len(node.args) == 1 + (name == "power") and not node.keywords:
             return (name, tuple(map(visit, node.args)), {})
+        if name == OFFSET and top and len(node.args) == 1 and not node.keywords:
+            return (name, (visit(node.args[0]),), {})
         if name not in (*BASES, CATEGORY) or not node.args or not top:
             raise HoldwaterError(f"{ast.unparse(node)!r} is not a use of {name} that is supported.")
         settings = {str(each.arg): _setting(each.value) for each in node.keywords}
@@ -125,6 +127,10 @@ def columns_of(tree: Tree) -> Iterator[str]:
     elif tree[0] != "constant":
         for argument in tree[1]:
             yield from columns_of(argument)
+
+
+def is_comparison(tree: Tree) -> bool:
+    return is_comparison(tree[1][0]) if tree[0] == "I" else tree[0] in COMPARISONS
 
 
 def evaluate(tree: Tree, frame: Any) -> Any:

@@ -1,13 +1,12 @@
-"""The regression table: standard errors, intervals and measures of fit."""
-
-from dataclasses import dataclass
+"""The regression table: estimates with their intervals, and measures of fit."""
 
 import numpy as np
 
 from holdwater.errors import listed
-from holdwater.formula.least_squares import Solution
+from holdwater.formula.estimation import Estimated, Sample, estimate
+from holdwater.formula.families import Gamma, Logit, NegativeBinomial
 from holdwater.formula.model_matrix import ModelMatrix
-from holdwater.scoring.links import cross_entropy, to_probabilities
+from holdwater.formula.standard_errors import parameter_count, scale, standard_errors
 from holdwater.summary import Regression, Term
 
 ERROR_KINDS = ("classical", "hc3", "cluster")
@@ -15,74 +14,45 @@ SEPARATION = (
     "Perfect separation: some terms predict the outcome without error, so their estimates grow "
     "without bound and the standard errors mean nothing."
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """The complete rows that a formula was fitted to."""
-
-    matrix: np.ndarray
-    y: np.ndarray
-    weight: np.ndarray | None
-    clusters: np.ndarray | None
-    logistic: bool
+# Poisson errors are too small by the root of this, where the counts vary this many times more.
+OVERDISPERSED = 1.5
 
 
 def regression_table(
-    design: ModelMatrix, sample: Sample, solution: Solution, se: str, notes: list[str]
+    design: ModelMatrix, sample: Sample, found: Estimated, family: str, se: str, notes: list[str]
 ) -> Regression:
-    rows, rank = len(sample.y), len(solution.kept)
-    matrix = sample.matrix if rank == sample.matrix.shape[1] else sample.matrix[:, solution.kept]
-    weight = np.ones(rows) if sample.weight is None else sample.weight
-    scores = matrix @ solution.estimates
-    fitted = to_probabilities(scores[:, None])[:, 0] if sample.logistic else scores
+    solution, names, formula = found.solution, design.names, design.formula
     with np.errstate(all="ignore"):
-        errors, freedom = _errors(matrix, sample, solution, fitted, weight, se)
-        measures = _measures(matrix, sample, solution, scores, weight)
-        estimated = _terms(solution.estimates, errors, freedom)
-    names = design.names
+        estimated = _terms(solution.estimates, *standard_errors(sample, found, se))
+        measures = (_least_squares_fit if found.family is None else _likelihood_fit)(sample, found)
+        notes = [*notes, *_dispersion_notes(sample, found, family, se)]
     figures = dict(zip(solution.kept.tolist(), estimated, strict=True))
     if aliased := [name for at, name in enumerate(names) if at not in figures]:
-        notes = [*notes, f"No estimate for {listed(aliased, 10)}: aliased with earlier terms."]
+        others = "earlier terms" + " or the absorbed effects" * bool(sample.groups)
+        notes.append(f"No estimate for {listed(aliased, 10)}: aliased with {others}.")
+    r2, adjusted, likelihood = map(float, measures)
+    rows, parameters = len(sample.y), parameter_count(found)
+    dispersion = None
+    if family == "gamma":
+        dispersion = float(scale(sample, found))
+    elif family == "negative_binomial":
+        dispersion = 1 / found.family.size if isinstance(found.family, NegativeBinomial) else 0.0
     return Regression(
-        formula=design.formula.text,
-        family="logit" if sample.logistic else "ols",
+        formula=formula.text,
+        family=family,
         se=se,
         terms=tuple(Term(name, *figures.get(at, [None] * 6)) for at, name in enumerate(names)),
         n=rows,
+        r2=r2,
+        adjusted_r2=adjusted,
+        aic=2 * parameters - 2 * likelihood,
+        bic=float(parameters * np.log(rows) - 2 * likelihood),
         references=design.references,
         notes=(*notes, *[SEPARATION] * solution.separated),
-        **measures,
+        response=repr(formula.response),
+        absorbed=dict(zip(map(":".join, formula.absorbed), found.projection.counts, strict=True)),
+        dispersion=dispersion,
     )
-
-
-def _errors(
-    matrix: np.ndarray,
-    sample: Sample,
-    solution: Solution,
-    fitted: np.ndarray,
-    weight: np.ndarray,
-    se: str,
-) -> tuple[np.ndarray, float]:
-    """Standard errors, and the degrees of freedom of their t distribution."""
-    rows, rank = matrix.shape
-    residuals, root = sample.y - fitted, solution.root
-    spare = np.float64(rows - rank)
-    freedom = np.inf if sample.logistic else spare
-    if se == "classical":
-        variance = 1.0 if sample.logistic else weight @ residuals**2 / spare
-        return np.sqrt((root**2).sum(axis=1) * variance), freedom
-    axes = matrix @ root
-    pulls = (axes @ root.T) * (weight * residuals)[:, None]
-    if se == "hc3":
-        # As in statsmodels, a logit's robust errors have no correction for leverage.
-        leverage = np.zeros(rows) if sample.logistic else weight * (axes**2).sum(axis=1)
-        return np.sqrt(((pulls / (1 - leverage)[:, None]) ** 2).sum(axis=0)), freedom
-    assert sample.clusters is not None
-    distinct, clusters = np.unique(sample.clusters, return_inverse=True)
-    count = np.float64(len(distinct))
-    squares = np.array([(np.bincount(clusters, each) ** 2).sum() for each in pulls.T])
-    return np.sqrt(squares * count / (count - 1) * (rows - 1) / spare), count - 1
 
 
 def _terms(estimates: np.ndarray, errors: np.ndarray, freedom: float) -> list[list[float]]:
@@ -94,25 +64,52 @@ def _terms(estimates: np.ndarray, errors: np.ndarray, freedom: float) -> list[li
     return np.column_stack(columns).tolist()
 
 
-def _measures(
-    matrix: np.ndarray, sample: Sample, solution: Solution, scores: np.ndarray, weight: np.ndarray
-) -> dict[str, float]:
-    (rows, rank), y = matrix.shape, sample.y
-    mean = np.average(y, weights=weight)
-    if sample.logistic:
-        likelihood = -cross_entropy(scores[:, None], y[:, None], weight)
-        null = weight.sum() * (mean * np.log(mean) + (1 - mean) * np.log(1 - mean))
-        r2, adjusted = 1 - likelihood / null, 1 - (likelihood - rank) / null
+def _least_squares_fit(sample: Sample, found: Estimated) -> tuple[float, float, float]:
+    """R², adjusted R² and the log likelihood."""
+    rows, weight, y = len(sample.y), sample.weight, sample.y - sample.offset
+    # Without a constant in the span, R² is measured from zero, as in R and statsmodels.
+    spanned = ((weight @ found.within @ found.solution.root) ** 2).sum()
+    constant = bool(sample.groups) or spanned > weight.sum() * (1 - 1e-7)
+    squares = weight @ (sample.y - found.scores) ** 2
+    r2 = 1 - squares / (weight @ (y - np.average(y, weights=weight) * constant) ** 2)
+    adjusted = 1 - (1 - r2) * (rows - int(constant)) / np.float64(rows - found.rank)
+    likelihood = (np.log(weight).sum() - rows * (np.log(2 * np.pi * squares / rows) + 1)) / 2
+    return r2, adjusted, likelihood
+
+
+def _likelihood_fit(sample: Sample, found: Estimated) -> tuple[float, float, float]:
+    """R² is the share of deviance explained, which for a logit is McFadden's."""
+    family, y, weight = found.family, sample.y, sample.weight
+    assert family is not None
+    mean, dispersion = family.mean(found.scores), scale(sample, found)
+    deviance, null = (weight @ family.deviance(y, each) for each in (mean, _null(sample, found)))
+    if isinstance(family, Gamma):
+        likelihood = family.log_likelihood(y, mean, dispersion / weight).sum()
     else:
-        # Without a constant in the span, R² is measured from zero, as in R and statsmodels.
-        constant = ((weight @ matrix @ solution.root) ** 2).sum() > weight.sum() * (1 - 1e-7)
-        squares = weight @ (y - scores) ** 2
-        r2 = 1 - squares / (weight @ (y - mean * constant) ** 2)
-        adjusted = 1 - (1 - r2) * (rows - int(constant)) / np.float64(rows - rank)
-        likelihood = (np.log(weight).sum() - rows * (np.log(2 * np.pi * squares / rows) + 1)) / 2
-    return {
-        "r2": float(r2),
-        "adjusted_r2": float(adjusted),
-        "aic": float(2 * rank - 2 * likelihood),
-        "bic": float(rank * np.log(rows) - 2 * likelihood),
-    }
+        likelihood = weight @ family.log_likelihood(y, mean, dispersion)
+    return 1 - deviance / null, 1 - (deviance + 2 * found.rank * dispersion) / null, likelihood
+
+
+def _null(sample: Sample, found: Estimated) -> np.ndarray:
+    """The means that a constant and the offset give."""
+    assert found.family is not None
+    if not sample.offset.any():
+        return np.full(len(sample.y), np.average(sample.y, weights=sample.weight))
+    family = {Logit: "logit", Gamma: "gamma"}.get(type(found.family), "poisson")
+    bare = Sample(np.ones((len(sample.y), 1)), sample.y, sample.weight, sample.offset, (), None)
+    return found.family.mean(estimate(bare, family).scores)
+
+
+def _dispersion_notes(sample: Sample, found: Estimated, family: str, se: str) -> list[str]:
+    if family == "negative_binomial" and not isinstance(found.family, NegativeBinomial):
+        return ["The counts vary no more than Poisson counts would, so this is the Poisson fit."]
+    if family != "poisson" or se != "classical" or found.family is None:
+        return []
+    mean = found.family.mean(found.scores)
+    times = sample.weight @ ((sample.y - mean) ** 2 / mean) / np.float64(len(mean) - found.rank)
+    if not OVERDISPERSED < times < np.inf:
+        return []
+    return [
+        f"The target varies {times:,.1f} times as much as Poisson counts would, so these standard "
+        "errors are too small. Use se='hc3', cluster or family='negative_binomial'."
+    ]

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from holdwater.errors import HoldwaterError, did_you_mean
-from holdwater.formula.expressions import BASES, CATEGORY, Tree, evaluate
+from holdwater.formula.expressions import BASES, CATEGORY, Tree, evaluate, is_comparison
 from holdwater.formula.parsing import Formula
 from holdwater.limits import MOST_FORMULA_COLUMNS
 from holdwater.stored import Stored
@@ -49,10 +49,11 @@ class Coding(Stored):
 
 
 def arguments(formula: Formula, frame: pl.DataFrame) -> dict[str, Any]:
-    """Each factor's values, before any basis or coding."""
+    """The values of each factor, before any basis or coding, and of offsets and effects."""
+    absorbed = {name: ("column", name) for effect in formula.absorbed for name in effect}
     return {
         name: evaluate(tree[1][0] if tree[0] in (*BASES, CATEGORY) else tree, frame)
-        for name, tree in formula.factors.items()
+        for name, tree in (formula.factors | formula.offsets | absorbed).items()
     }
 
 
@@ -141,6 +142,8 @@ def _learn_coding(name: str, tree: Tree, values: Any) -> Coding:
         return Coding()
     levels = tuple(pl.Series(values).unique().sort())
     labels = tuple(level if isinstance(level, str) else f"{level:.15g}" for level in levels)
+    if tree[0] == CATEGORY and is_comparison(tree[1][0]):
+        levels, labels = (0.0, 1.0), ("False", "True")
     asked = (
         [each[1] for each in tree[1][1:]] + list(tree[2].values()) if tree[0] == CATEGORY else []
     )

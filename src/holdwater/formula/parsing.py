@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from keyword import iskeyword
 from math import comb
 from typing import Any
@@ -10,7 +10,15 @@ from typing import Any
 import numpy as np
 
 from holdwater.errors import HoldwaterError
-from holdwater.formula.expressions import CATEGORY, Tree, checked_tree, columns_of, invert
+from holdwater.formula.expressions import (
+    CATEGORY,
+    OFFSET,
+    Tree,
+    checked_tree,
+    columns_of,
+    invert,
+    is_comparison,
+)
 from holdwater.io.column_names import find_column, match_columns
 from holdwater.limits import MOST_FORMULA_COLUMNS
 from holdwater.stored import Stored
@@ -20,6 +28,7 @@ MOST_TERMS = 1_000
 # formulaic expands a power by brute force.
 MOST_EXPANSION_STEPS = 100_000
 QUOTED = re.compile(r"""`([^`]*)`|('[^']*'|"[^"]*")|(\w[\w.]*)|\^""")
+BAR = re.compile(r"""'[^']*'|"[^"]*"|(\|)""")
 ALIAS = re.compile(r"_quoted(\d+)_")
 
 
@@ -31,9 +40,13 @@ class Formula(Stored):
     # Each is a product of factors, and says of each whether its reference level is left out.
     # The empty product is the intercept.
     products: tuple[tuple[tuple[str, bool], ...], ...]
+    # Terms whose coefficient is 1, by name.
+    offsets: dict[str, Tree] = field(default_factory=dict)
+    # The effects after `|`: each is a column, or several that are crossed.
+    absorbed: tuple[tuple[str, ...], ...] = ()
 
     def __repr__(self) -> str:
-        return repr((self.text, self.response, self.factors, self.products))
+        return repr(tuple(vars(self).values()))
 
     @property
     def target(self) -> str:
@@ -41,7 +54,16 @@ class Formula(Stored):
 
     @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys(c for tree in self.factors.values() for c in columns_of(tree)))
+        trees = (*self.factors.values(), *self.offsets.values())
+        named = [name for tree in trees for name in columns_of(tree)]
+        return list(dict.fromkeys([*named, *(name for each in self.absorbed for name in each)]))
+
+    def effect_columns(self, kinds: Mapping[str, str]) -> list[str]:
+        """The columns whose every level gets an estimate, so that a new level has none."""
+        trees = (tree for tree in self.factors.values() if is_category(tree, kinds))
+        bare = (tree[1][0] if tree[0] in (CATEGORY, "I") else tree for tree in trees)
+        named = [tree[1] for tree in bare if tree[0] == "column"]
+        return list(dict.fromkeys([*named, *(name for each in self.absorbed for name in each)]))
 
 
 class Reader:
@@ -53,8 +75,9 @@ class Reader:
         self.names = names
         self.quoted: list[str] = []
         left, tilde, right = QUOTED.sub(self._replace, text).partition("~")
-        self.left, self.right = left.strip(), right.strip()
-        if not (self.left and tilde and self.right) or "~" in self.right:
+        bar = next((each.start() for each in BAR.finditer(right) if each[1]), len(right))
+        self.left, self.right, self.effects = left.strip(), right[:bar].strip(), right[bar:]
+        if not (self.left and tilde and self.right) or "~" in right:
             raise HoldwaterError(f"Write a formula as 'target ~ a + b', not {text!r}.")
 
     def _replace(self, match: re.Match[str]) -> str:
@@ -90,6 +113,21 @@ class Reader:
         invert(tree, np.ones(1))
         return tree
 
+    def absorbed(self) -> tuple[tuple[str, ...], ...]:
+        terms = self.effects[1:].split("+") if self.effects else []
+        effects = (tuple(dict.fromkeys(map(self._effect, re.split(r":|\*\*", t)))) for t in terms)
+        return tuple(dict.fromkeys(effects))
+
+    def _effect(self, text: str) -> str:
+        name = re.fullmatch(r"(?:C|factor|as\.factor)\(([\w.]+)\)|(\w[\w.]*)", text.strip())
+        if name is None:
+            raise HoldwaterError(
+                "After | come the columns whose effects are absorbed, as in "
+                "'y ~ x | state + year' or 'y ~ x | state:year'. Random effects and instruments "
+                "are not supported."
+            )
+        return self.column(name[1] or name[2])
+
 
 def target_of(text: str, names: Sequence[str]) -> str:
     return next(columns_of(Reader(text, names).response()))
@@ -100,21 +138,34 @@ def parse_formula(text: str, kinds: Mapping[str, str], rest: Sequence[str]) -> F
     reader = Reader(text, list(kinds))
     response, factors = reader.response(), dict[str, Tree]()
     names: dict[Any, str] = {}
-    terms = []
-    for term in _terms(reader, rest):
+    terms, offsets, absorbed = [], {}, reader.absorbed()
+    for term in _terms(reader, [n for n in rest if not any(n in each for each in absorbed)]):
         own = []
         for factor in (each for each in term.factors if each.expr != "1"):
             tree = reader.tree(factor.expr)
             if not any(columns_of(tree)):
                 raise HoldwaterError(f"The term {reader.spelt(factor.expr)!r} names no column.")
             name = tree[1] if tree[0] == "column" else reader.spelt(factor.expr, "`")
+            if tree[0] == OFFSET:
+                if len(term.factors) > 1 or is_category(tree[1][0], kinds):
+                    raise HoldwaterError(f"{name} must be a number, and a term of its own.")
+                offsets[name] = tree[1][0]
+                break
+            # As in R and patsy, true and false are two levels.
+            tree = (CATEGORY, (tree,), {}) if is_comparison(tree) else tree
             factors[names.setdefault(repr(tree), name)] = tree
             own.append(names[repr(tree)])
-        terms.append(own)
-    if not terms:
+        else:
+            terms.append(own)
+    if not (terms or offsets or absorbed):
         raise HoldwaterError(f"The formula {text!r} has no terms.")
     categories = {name for name, tree in factors.items() if is_category(tree, kinds)}
-    formula = Formula(text, response, factors, _products(terms, categories))
+    if absorbed:
+        # The effects hold the intercept, so categories are coded as they would be beside one.
+        products = tuple(each for each in _products([[], *terms], categories) if each)
+    else:
+        products = _products(terms, categories) if terms else ()
+    formula = Formula(text, response, factors, products, offsets, absorbed)
     if formula.target in formula.columns:
         raise HoldwaterError(f"The target {formula.target!r} cannot be on both sides of a formula.")
     return formula
@@ -167,6 +218,9 @@ def _most_terms(node: Any, rest: int) -> int:
     symbol, sizes = node.operator.symbol, [_most_terms(each, rest) for each in node.args]
     if symbol == ".":
         return rest
+    if symbol == "in":
+        # formulaic adds the outer term, and R does not.
+        raise HoldwaterError("A formula cannot hold %in%. Write a:g, or g/a for g + a:g.")
     if max(sizes) > MOST_TERMS or symbol in ("+", "-"):
         return sum(sizes)
     if symbol == "**":

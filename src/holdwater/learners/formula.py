@@ -10,13 +10,16 @@ import polars as pl
 from holdwater.errors import counted, listed
 from holdwater.features.encoding import Features
 from holdwater.features.training import Training
+from holdwater.formula.absorption import Levels
+from holdwater.formula.estimation import Sample, estimate
 from holdwater.formula.expressions import BASES, evaluate, invert
-from holdwater.formula.inference import ERROR_KINDS, Sample, regression_table
-from holdwater.formula.least_squares import Solution, logit, ols
+from holdwater.formula.families import METRIC_OF_FAMILY
+from holdwater.formula.inference import ERROR_KINDS, regression_table
+from holdwater.formula.least_squares import Solution
 from holdwater.formula.model_matrix import ModelMatrix, arguments, complete_rows
 from holdwater.formula.parsing import Formula
 from holdwater.learners.contract import Algorithm, Fit, Problem
-from holdwater.scoring.links import to_probabilities
+from holdwater.scoring.links import exponential, to_probabilities
 from holdwater.scoring.objective import Objective
 from holdwater.splitting.values import Fold
 from holdwater.stored import Stored, renamed
@@ -30,6 +33,9 @@ class Equation(Stored):
     estimates: np.ndarray
     objective: Objective
     regression: Regression
+    # Per absorbed effect: its levels, and what each adds.
+    levels: tuple[Levels, ...] = ()
+    effects: tuple[np.ndarray, ...] = ()
 
     @classmethod
     def upgraded(cls, stored: dict[str, Any], version: int) -> dict[str, Any]:
@@ -39,16 +45,25 @@ class Equation(Stored):
         values = arguments(self.design.formula, matrix)
         columns, usable = self.design.matrix(values, max(matrix.height, 1))
         with np.errstate(invalid="ignore"):
-            return self.output(np.where(usable, columns @ self.estimates, np.nan))
+            scores = columns @ self.estimates + _offset(self.design.formula, values, len(usable))
+            for levels, effects in zip(self.levels, self.effects, strict=True):
+                scores += np.append(effects, np.nan)[levels.codes(values)]
+            return self.output(np.where(usable, scores, np.nan))
 
     def output(self, scores: np.ndarray) -> np.ndarray:
         if self.objective.is_classification:
             return to_probabilities(scores[:, None])
+        if self.regression.family in METRIC_OF_FAMILY:
+            return self.objective.working(exponential(scores))[:, None]
         values = invert(self.design.formula.response, scores)
         values[np.isinf(values)] = np.nan
         if self.objective.definition.log_target:
             values = np.maximum(values, 0)
         return self.objective.working(values)[:, None]
+
+
+def _offset(formula: Formula, values: Mapping[str, Any], rows: int) -> np.ndarray:
+    return sum((values[name] for name in formula.offsets), np.zeros(rows))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +80,14 @@ class Solved:
 
 def _solve(problem: Problem) -> Solved:
     formula: Formula = problem.settings["parsed"]
-    train, frame, logistic = (
-        problem.train,
-        problem.matrix,
-        problem.train.objective.is_classification,
-    )
-    values = arguments(formula, frame)
+    train, se = problem.train, problem.settings["se"]
+    family = "logit" if train.objective.is_classification else problem.settings["family"] or "ols"
+    clusters = train.inputs.clusters
+    if clusters is None and "group" in train.rule.kind:
+        clusters = train.rule.members
+    if se not in ERROR_KINDS or (se == "cluster" and clusters is None):
+        raise ValueError(f"se must be one of {listed(ERROR_KINDS)}, and 'cluster' needs clusters")
+    values = arguments(formula, problem.matrix)
     y = evaluate(formula.response, {formula.target: train.target.astype(float)})
     learned = complete_rows(values, len(y)) & np.isfinite(y)
     if not learned.any():
@@ -78,27 +95,29 @@ def _solve(problem: Problem) -> Solved:
         raise ValueError(f"no training row has a usable {listed(empty) or 'value for every term'}")
     design = ModelMatrix.learn(formula, values, learned)
     columns, usable = design.matrix(values, len(y))
-    rows = slice(None) if learned.all() else learned
-    grouped = "group" in train.rule.kind
+    levels = tuple(Levels.learn({n: values[n] for n in each}, learned) for each in formula.absorbed)
+    rows, offset = slice(None) if learned.all() else learned, _offset(formula, values, len(y))
+    if train.inputs.exposure is not None:
+        # The equation gives a rate, as every member does.
+        offset += np.log(train.inputs.exposure)
     sample = Sample(
         columns[rows],
         y[rows],
-        None if train.weight is None else train.weight[rows],
-        train.rule.members[rows] if grouped else None,
-        logistic,
+        np.ones(learned.sum()) if train.weight is None else train.weight[rows],
+        offset[rows],
+        tuple(each.codes(values)[rows] for each in levels),
+        None if clusters is None else clusters[rows],
     )
-    solution = (logit if logistic else ols)(sample.matrix, sample.y, sample.weight)
+    found = estimate(sample, family)
     estimates = np.zeros(columns.shape[1])
-    estimates[solution.kept] = solution.estimates
+    estimates[found.solution.kept] = found.solution.estimates
+    effects = found.projection.effects(found.scores - sample.offset - sample.matrix @ estimates)
     notes = []
     if dropped := int((~learned).sum()):
         notes.append(f"Left out {counted(dropped, 'row')} with a missing or undefined value.")
-    se = problem.settings["se"]
-    if se not in ERROR_KINDS or (se == "cluster" and not grouped):
-        raise ValueError(f"se must be one of {listed(ERROR_KINDS)}, and 'cluster' needs a group")
-    table = regression_table(design, sample, solution, se, notes)
-    equation = Equation(design, estimates, train.objective, table)
-    return Solved(equation, sample, solution, values, columns, usable, learned)
+    table = regression_table(design, sample, found, family, se, notes)
+    equation = Equation(design, estimates, train.objective, table, levels, tuple(effects))
+    return Solved(equation, sample, found.solution, values, columns, usable, learned)
 
 
 def _cross_fit(problem: Problem, folds: Sequence[Fold]) -> tuple[Fit, list[np.ndarray]]:
@@ -111,7 +130,7 @@ def _cross_fit(problem: Problem, folds: Sequence[Fold]) -> tuple[Fit, list[np.nd
     axes[~solved.usable] = 0
     residuals, weight = np.zeros((2, len(axes)))
     residuals[solved.learned] = sample.y - scores[solved.learned]
-    weight[solved.learned] = 1 if sample.weight is None else sample.weight
+    weight[solved.learned] = sample.weight
     levels = [c.codes(solved.values[n]) + 1 for n, c in design.codings.items() if c.levels]
     totals = [np.bincount(codes, solved.learned) for codes in levels]
     predictions = []
@@ -131,14 +150,16 @@ def _cross_fit(problem: Problem, folds: Sequence[Fold]) -> tuple[Fit, list[np.nd
 
 def _shares_one_design(train: Training, settings: Mapping[str, Any]) -> bool:
     """Knots and centres come from the training rows, so a basis needs literal folds."""
-    bases = any(tree[0] in BASES for tree in settings["parsed"].factors.values())
-    return not bases and not train.objective.is_classification
+    formula: Formula = settings["parsed"]
+    bases = any(tree[0] in BASES for tree in formula.factors.values())
+    plain = not (formula.absorbed or formula.offsets or settings["family"])
+    return plain and not bases and not train.objective.is_classification
 
 
 ALGORITHM = Algorithm(
     lambda problem: Fit(_solve(problem).equation),
     Features(raw=True),
-    {"formula": None, "parsed": None, "se": None},
+    {"formula": None, "parsed": None, "se": None, "family": None},
     _cross_fit,
     _shares_one_design,
     partial=True,

@@ -1,4 +1,4 @@
-"""A logit formula whose estimates grow without bound."""
+"""A logit or count formula whose estimates grow without bound."""
 
 from holdwater.checks.check import check
 from holdwater.checks.stages import (
@@ -10,7 +10,7 @@ from holdwater.formula.inference import SEPARATION
 
 @check("separation", RegressionStage)
 def separation(stage: RegressionStage) -> list[Finding] | None:
-    if not (logits := [each for each in stage.regressions if each.family == "logit"]):
+    if not (logits := [each for each in stage.regressions if each.family not in ("ols", "gamma")]):
         return None
     return [
         Finding(
