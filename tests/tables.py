@@ -49,6 +49,27 @@ def entities(groups=80, size=12, seed=0):
     return pl.DataFrame(columns)
 
 
+def policies(rows=2_000, seed=0):
+    """`claims` are Poisson at `rate` for `years`, and `cost` is their gamma-distributed sum."""
+    random = np.random.default_rng(seed)
+    a, b = random.normal(size=(2, rows))
+    colour, years = random.integers(3, size=rows), random.uniform(0.1, 2, rows)
+    rate = np.exp(-1.2 + 0.6 * a - 0.3 * b + 0.3 * colour)
+    claims = random.poisson(rate * years)
+    return pl.DataFrame(
+        {
+            "a": a,
+            "b": b,
+            "colour": np.array(["red", "green", "blue"])[colour],
+            "years": years,
+            "rate": rate,
+            "claims": claims,
+            "cost": random.gamma(2 * claims, 500),
+            "size": random.gamma(3, 1_000 * rate / 3),
+        }
+    )
+
+
 def codes(result):
     return {finding.code: finding for finding in result.findings}
 

@@ -1,7 +1,7 @@
 """From training rows and their folds to a finished stack."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from holdwater.ensemble.layers import Layer, TrainedLayer, first_layer, run_in_t
 from holdwater.ensemble.stack import BASELINE_NAME, BLEND, FittedCandidate, Stack
 from holdwater.errors import HoldwaterError
 from holdwater.features.training import Training
+from holdwater.learners.learner import Learner
 from holdwater.learners.member import BASELINE
 from holdwater.scoring.decision import Decision, Prices, cheapest_decision, tune_decision
 from holdwater.scoring.metrics import Scorer
@@ -32,6 +33,9 @@ class StackSpec:
     usual: tuple[str, ...] = ()
     dated: bool = False
     prices: Prices | None = None
+    # The user's candidates beside the automatic portfolio, which are kept whatever their weight.
+    extra: dict[str, Learner] = field(default_factory=dict)
+    quantiles: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +54,12 @@ class ValidatedStack:
     @property
     def winner(self) -> str:
         return BLEND if len(_rivals(self.layers, self.spec)) > 1 else next(iter(self.stack.weights))
+
+    def with_stack(self, stack: Stack) -> "ValidatedStack":
+        """For a stack with the same blend, whose out-of-fold predictions need not be made again."""
+        changed = replace(self, stack=stack)
+        vars(changed)["predictions"] = self.predictions
+        return changed
 
     @cached_property
     def predictions(self) -> dict[str, np.ndarray]:
@@ -121,9 +131,11 @@ def assemble(
     weights = weights or Blender.of(data, rivals, judged).weights(spec.usual)
     slots = [layer.slots for layer in layers]
     if spec.layers is None:
-        slots[-1] = {name: slot for name, slot in slots[-1].items() if name in weights}
+        slots[-1] = {
+            name: slot for name, slot in slots[-1].items() if name in {*weights, *spec.extra}
+        }
     baseline = FittedCandidate(BASELINE, validation.candidates[BASELINE_NAME].members)
-    stack = Stack(data.objective, tuple(slots), weights, baseline)
+    stack = Stack(data.objective, tuple(slots), weights, baseline, quantiles=spec.quantiles)
     if data.objective.is_classification:
         stack = _decided(stack, data, blended(rivals, weights)[judged], judged, spec)
     return ValidatedStack(stack, validation, layers, spec, judged)

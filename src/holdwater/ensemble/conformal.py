@@ -1,52 +1,124 @@
-"""Conformal prediction intervals, wider where the out-of-fold errors were larger."""
+"""Where the actual value may lie about a prediction: its quantiles, and intervals between them.
 
-from dataclasses import dataclass, replace
+An error is a size, which a small model predicts, times a ratio. The ratios are those of the
+out-of-fold errors of like predictions, so they lean the way that the errors do.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from holdwater.engine.job import Job
-from holdwater.engine.runner import Runner
 from holdwater.errors import HoldwaterError
 from holdwater.features.inputs import Inputs
-from holdwater.features.training import Training
-from holdwater.learners.learner import Learner
-from holdwater.learners.member import Member
-from holdwater.scoring.objective import Objective
-from holdwater.stored import Stored
+from holdwater.learners.member import Member, mean_prediction
+from holdwater.learners.monotone import hidden
+from holdwater.stored import Stored, renamed
 
-MOST_ROWS = 10_000
 MOST_SAVED = 0.12
-FEWEST_ROWS_TO_MODEL = 100
-ERROR_MODEL = Learner(
-    "lightgbm",
-    n_estimators=30,
-    learning_rate=0.12,
-    colsample_bytree=0.9,
-    num_leaves=6,
-    min_child_samples=30,
-    max_bin=31,
-    categories="codes",
-)
+# A window holds an eighth of the ratios, or enough to place a 5% tail.
+WINDOW_SHARE, FEWEST_IN_WINDOW = 8, 400
+LEAST_SIZE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Conformal(Stored):
-    # A model of an error's size, in units of the mean size. A tiny table has none.
-    member: Member | None
-    # Out-of-fold errors over their expected size, in order.
+    """Predictions and quantiles are on the working scale."""
+
+    # Models of an error's size, in units of the mean size. A tiny table has none.
+    members: tuple[Member, ...]
+    # Out-of-fold errors over their expected size, from the lowest prediction to the highest.
     ratios: np.ndarray
     # A target that was never negative gets no negative bound.
     least: float = -np.inf
+    # The prediction in the middle of each window of ratios. With none, errors are symmetric.
+    knots: np.ndarray = field(default_factory=lambda: np.empty(0))
+    # Some predictions, and the share of zeros at each. If so, the ratios are of the other rows.
+    zeros: np.ndarray | None = None
+    # For the quantiles that were asked for, in order, models of the ratio's own quantile.
+    levels: tuple[float, ...] = ()
+    boosters: tuple[tuple[Member, ...], ...] = ()
+    counts: bool = False
+    # The models see neither the prediction nor a monotone column, so quantiles are monotone too.
+    blind: bool = False
+    narrowing: float = 1.0
 
-    def half_width(self, inputs: Inputs, predicted: np.ndarray, level: float) -> np.ndarray:
-        rank = int(np.ceil(round((len(self.ratios) + 1) * level, 9)))
-        if rank > len(self.ratios):
-            raise HoldwaterError(
-                f"{len(self.ratios):,} validation rows cannot support a {level:g} interval. "
-                "Ask for a lower level, or train on more rows."
-            )
-        size = self.member.predict(_with_prediction(inputs, predicted)) if self.member else 1.0
-        return self.ratios[rank - 1] * _floored(size)
+    @classmethod
+    def upgraded(cls, stored: dict[str, Any], version: int) -> dict[str, Any]:
+        if "member" not in stored:
+            return stored
+        member = stored["member"]
+        return renamed(stored, member="members") | {"members": (member,) if member else ()}
+
+    @cached_property
+    def windows(self) -> np.ndarray:
+        return np.sort(in_windows(self.ratios, len(self.knots)), axis=1)
+
+    @cached_property
+    def mirrored(self) -> np.ndarray:
+        sizes = np.sort(np.abs(self.ratios))
+        return np.concatenate([-sizes[::-1], [0], sizes])
+
+    def supports(self, level: float) -> bool:
+        return round((len(self.ratios) + 1) * level, 9) <= len(self.ratios)
+
+    def interval(self, inputs: Inputs, predicted: np.ndarray, level: float) -> np.ndarray:
+        """The low and the high end. As many rows lie above it as below, where any can lie below."""
+        if not self.supports(level):
+            raise self._too_few(f"{level:g} interval. Ask for a lower level")
+        tail = round((1 - level) / 2, 12)
+        levels = [tail, round(1 - tail, 12), *[level] * (self.zeros is not None)]
+        found = self.quantiles(inputs, predicted, levels)
+        if self.zeros is None:
+            return found
+        none_below = np.interp(predicted[:, 0], *self.zeros) >= tail
+        return np.column_stack([found[:, 0], np.where(none_below, found[:, 2], found[:, 1])])
+
+    def quantiles(
+        self, inputs: Inputs, predicted: np.ndarray, levels: Sequence[float]
+    ) -> np.ndarray:
+        """A column for each level. They never cross."""
+        if not len(predicted):
+            return np.empty((0, len(levels)))
+        seen, centre = error_inputs(inputs, predicted, self.blind), predicted[:, 0]
+        size = floored(mean_prediction(self.members, seen)) if self.members else 1.0
+        boosted = [mean_prediction(members, seen)[:, 0] for members in self.boosters]
+        asked = dict(zip(self.levels, np.sort(boosted, axis=0), strict=True))
+        columns = []
+        for level in sorted(levels):
+            ratio = asked[level] if level in asked else self._ratio(centre, level)
+            for other, bound in asked.items():
+                ratio = (np.maximum if other < level else np.minimum)(ratio, bound)
+            columns.append(ratio)
+        ratios = np.sort(np.column_stack(columns), axis=1)[:, np.argsort(np.argsort(levels))]
+        values = np.maximum(predicted + self.narrowing * size * ratios, self.least)
+        return values.round() if self.counts else values
+
+    def _ratio(self, centre: np.ndarray, level: float) -> np.ndarray:
+        if self.zeros is not None:
+            share = np.interp(np.nan_to_num(centre), *self.zeros)
+            beyond = (level - share) / np.maximum(1 - share, 1e-9)
+            return np.where(beyond > 0, self._windowed(centre, beyond), -np.inf)
+        if len(self.knots) and 0 <= _rank(level, self.windows.shape[1]) < self.windows.shape[1]:
+            return self._windowed(centre, level)
+        # A far tail needs every ratio, from both sides.
+        if not 0 <= (rank := _rank(level, len(self.mirrored))) < len(self.mirrored):
+            raise self._too_few(f"quantile of {level:g}. Ask for one nearer 0.5")
+        return np.full(len(centre), self.mirrored[rank])
+
+    def _windowed(self, centre: np.ndarray, level: float | np.ndarray) -> np.ndarray:
+        count, width = self.windows.shape
+        rank = np.clip(_rank(level, width), 0, width - 1)
+        place = np.interp(np.nan_to_num(centre), self.knots, np.arange(count))
+        left, right = (self.windows[at.astype(int), rank] for at in (place, np.ceil(place)))
+        return left + (right - left) * (place % 1)
+
+    def _too_few(self, what: str) -> HoldwaterError:
+        return HoldwaterError(
+            f"{len(self.ratios):,} validation rows cannot support a {what}, or train on more rows."
+        )
 
     def after_refit(self, gap: float, share: float) -> "Conformal":
         """For a model whose fold models had only `share` of its rows, and so erred more.
@@ -55,35 +127,35 @@ class Conformal(Stored):
         a linear model half of that is due to too few rows, and falls in proportion to them.
         """
         saved = min(np.clip(gap, 0, 1) / 2 * (1 - share), MOST_SAVED)
-        return replace(self, ratios=self.ratios * np.sqrt(1 - saved))
+        return replace(self, narrowing=float(np.sqrt(1 - saved)))
 
 
-def _with_prediction(inputs: Inputs, predicted: np.ndarray) -> Inputs:
+def _rank(level: float | np.ndarray, count: int) -> Any:
+    """The place among `count` sorted values, rounded outwards so that a new value is covered."""
+    place = np.round((count + 1) * np.asarray(level), 8)
+    return np.where(np.asarray(level) < 0.5, np.floor(place), np.ceil(place)).astype(int) - 1
+
+
+def window_count(rows: int) -> int:
+    """Enough for each to overlap the next by half or more."""
+    return int(np.ceil(2 * rows / _window_width(rows))) - 1
+
+
+def _window_width(rows: int) -> int:
+    return min(max(rows // WINDOW_SHARE, FEWEST_IN_WINDOW), rows)
+
+
+def in_windows(values: np.ndarray, count: int) -> np.ndarray:
+    width = len(values) if count == 1 else _window_width(len(values))
+    starts = np.linspace(0, len(values) - width, count).astype(int)
+    return values[starts[:, None] + np.arange(width)]
+
+
+def error_inputs(inputs: Inputs, predicted: np.ndarray, blind: bool) -> Inputs:
+    if blind:
+        return Inputs(hidden(inputs, [at for at, _ in inputs.monotone]).numbers, inputs.codes)
     return Inputs(np.hstack([predicted, inputs.numbers]), inputs.codes)
 
 
-def _floored(size: np.ndarray | float) -> np.ndarray:
-    return np.maximum(size, 0.1)
-
-
-def learn_conformal(
-    data: Training, rows: np.ndarray, predicted: np.ndarray, runner: Runner
-) -> Conformal:
-    """`predicted` holds the out-of-fold predictions of `rows`."""
-    least = 0.0 if data.target.min() >= 0 else -np.inf
-    sample = data.rule.take(rows).sample(MOST_ROWS, data.seed)
-    data, predicted = data.take(rows[sample]), predicted[sample]
-    errors = np.abs(data.y - predicted[:, 0])
-    rule = replace(data.rule, time=None, target=None)
-    folds = rule.folds(2 if len(data) > 3_000 else 4, data.seed)
-    if len(data) < FEWEST_ROWS_TO_MODEL or not folds or not errors.any():
-        return Conformal(None, np.sort(errors), least)
-    sizes = np.minimum(errors / errors.mean(), 10)
-    task = Training(
-        _with_prediction(data.inputs, predicted), sizes, None, rule, Objective(), data.seed
-    )
-    outcomes = runner.here().run(task, [Job(ERROR_MODEL, (fold,)) for fold in folds], "Intervals")
-    for fold, outcome in zip(folds, outcomes, strict=True):
-        errors[fold.scored] /= _floored(outcome.predictions[0][:, 0])
-    # One of the models, not their mean, so that it errs as they did when the ratios were taken.
-    return Conformal(outcomes[0].member, np.sort(errors), least)
+def floored(size: np.ndarray) -> np.ndarray:
+    return np.maximum(size, LEAST_SIZE)

@@ -7,6 +7,7 @@ import numpy as np
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.build import ValidatedStack
 from holdwater.ensemble.stack import BASELINE_NAME, BLEND
+from holdwater.ensemble.variants import variant_settings
 from holdwater.scoring.intervals import Evaluator
 from holdwater.summary import Entry, Gain, Score
 
@@ -16,7 +17,7 @@ TRAINING_SCORE_ROWS = 3_000
 def rank(built: ValidatedStack, runner: Runner) -> tuple[tuple[Entry, ...], Gain | None]:
     """The leaderboard, top layer first, and the gain of the top over the best single member."""
     scorer, rows, evaluator = built.spec.scorer, built.judged, _evaluator(built)
-    shown = {name: _shown(built, name, each[rows]) for name, each in built.predictions.items()}
+    shown = _shown(built, {name: each[rows] for name, each in built.predictions.items()}, rows)
     scored = runner.here().map(
         lambda _, each: evaluator.score(each), None, [*shown.values()], "Ranking"
     )
@@ -24,6 +25,10 @@ def rank(built: ValidatedStack, runner: Runner) -> tuple[tuple[Entry, ...], Gain
     depth = {name: at for at, layer in enumerate(built.layers, 1) for name in layer.predictions}
     seconds = {name: each for layer in built.layers for name, each in layer.seconds.items()}
     blendable = {*built.layers[-1].slots, *built.stack.weights}
+    own = {name: each for layer in built.spec.layers or () for name, each in layer.items()}
+    usual = built.validation.candidates.items() if built.spec.extra else ()
+    others = [each.learner.name for name, each in usual if name not in built.spec.extra]
+    settings = variant_settings(own | built.spec.extra, others)
     entries = [
         Entry(
             candidate=name,
@@ -34,6 +39,7 @@ def rank(built: ValidatedStack, runner: Runner) -> tuple[tuple[Entry, ...], Gain
             high=score.high,
             weight=built.stack.weights.get(name, 0.0) if name in blendable else None,
             seconds=seconds.get(name, 0.0),
+            settings=settings.get(name, ""),
         )
         for name, score in scores.items()
     ]
@@ -48,10 +54,10 @@ def rank(built: ValidatedStack, runner: Runner) -> tuple[tuple[Entry, ...], Gain
 
 def versus(built: ValidatedStack, candidate: str, rival: str) -> tuple[Score, Score, Gain]:
     rows = built.judged
-    ours, theirs = (
-        _shown(built, name, built.predictions[name][rows]) for name in (candidate, rival)
+    shown = _shown(
+        built, {name: built.predictions[name][rows] for name in (candidate, rival)}, rows
     )
-    return _evaluator(built).versus((candidate, rival), ours, theirs)
+    return _evaluator(built).versus((candidate, rival), shown[candidate], shown[rival])
 
 
 def _evaluator(built: ValidatedStack) -> Evaluator:
@@ -60,7 +66,24 @@ def _evaluator(built: ValidatedStack) -> Evaluator:
     )
 
 
-def _shown(built: ValidatedStack, name: str, output: np.ndarray) -> np.ndarray:
+def _shown(
+    built: ValidatedStack, outputs: dict[str, np.ndarray], rows: np.ndarray
+) -> dict[str, np.ndarray]:
+    """For the pinball loss, each candidate's quantiles lie as far from it as the winner's do."""
+    shown = {name: _decided(built, name, output) for name, output in outputs.items()}
+    levels, conformal = built.spec.scorer.levels, built.stack.conformal
+    if not levels or conformal is None:
+        return shown
+    centre = outputs[built.winner]
+    reach = conformal.quantiles(built.data.inputs.take(rows), centre, levels) - centre
+    return shown | {
+        name: np.hstack([shown[name], built.data.objective.natural(output + reach)])
+        for name, output in outputs.items()
+        if name != BASELINE_NAME
+    }
+
+
+def _decided(built: ValidatedStack, name: str, output: np.ndarray) -> np.ndarray:
     """As the metric reads it. Only the winner has a calibration and a tuned threshold."""
     if name == BASELINE_NAME and built.spec.scorer.ranks:
         output = np.broadcast_to(output[0], output.shape)
@@ -78,12 +101,11 @@ def _training_scores(built: ValidatedStack, runner: Runner) -> dict[str, float]:
     stack, names = everything.with_first_layer(last), [*built.predictions, BLEND]
     chunks = [data.inputs.take(part) for part in np.array_split(rows, min(2, len(rows)))]
     parts = runner.here().map(lambda _, part: stack.outputs(part, names), None, chunks, "Ranking")
-    scores = {}
-    for name in built.predictions:
-        output = np.vstack([part[name] for part in parts])
-        known = ~np.isnan(output[:, 0])
-        shown, weight = _shown(built, name, output[known]), data.weight
-        scores[name] = built.spec.scorer(
-            data.target[rows[known]], shown, None if weight is None else weight[rows[known]]
-        )
-    return scores
+    outputs = {name: np.vstack([part[name] for part in parts]) for name in built.predictions}
+    known = ~np.any([np.isnan(output[:, 0]) for output in outputs.values()], axis=0)
+    rows, outputs = rows[known], {name: output[known] for name, output in outputs.items()}
+    weight = None if data.weight is None else data.weight[rows]
+    return {
+        name: built.spec.scorer(data.target[rows], shown, weight)
+        for name, shown in _shown(built, outputs, rows).items()
+    }

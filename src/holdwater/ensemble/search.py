@@ -1,6 +1,6 @@
 """The automatic portfolio: which candidates run, and which are kept."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from holdwater.engine.job import OUT_OF_TIME
@@ -29,13 +29,15 @@ def build(data: Training, folds: Sequence[Fold], spec: StackSpec, runner: Runner
         return build_layers(data, folds, spec, runner)
     validation, spec = CrossValidation(data, folds), replace(spec, dated=data.rule.time is not None)
     if runner.until is None:
-        challengers = portfolio.raced(data)
-        validation.run(portfolio.core(data) | challengers, runner, _heat(validation))
+        challengers = _but(portfolio.raced(data), spec.extra)
+        validation.run(portfolio.core(data) | spec.extra | challengers, runner, _heat(validation))
         _eliminate(validation, list(challengers))
         validation.run({name: each.learner for name, each in validation.candidates.items()}, runner)
         return assemble(validation, [first_layer(validation, runner)], spec)
-    _search_in_time(validation, runner)
-    spec = replace(spec, usual=(*portfolio.core(data), *portfolio.raced(data), BASELINE_NAME))
+    _search_in_time(validation, spec.extra, runner)
+    spec = replace(
+        spec, usual=(*portfolio.core(data), *portfolio.raced(data), *spec.extra, BASELINE_NAME)
+    )
     return _perhaps_stacked(assemble(validation, [first_layer(validation, runner)], spec), runner)
 
 
@@ -80,14 +82,18 @@ def _eliminate(validation: CrossValidation, challengers: Sequence[str]) -> None:
                 validation.drop(name, NO_GAIN)
 
 
-def _search_in_time(validation: CrossValidation, runner: Runner) -> None:
+def _but(candidates: Layer, names: Collection[str]) -> dict[str, Learner]:
+    return {name: each for name, each in candidates.items() if name not in names}
+
+
+def _search_in_time(validation: CrossValidation, extra: Layer, runner: Runner) -> None:
     """The default candidates one by one, then further ones while they help and time remains."""
     data = validation.data
-    for name, learner in portfolio.core(data).items():
+    for name, learner in {**portfolio.core(data), **extra}.items():
         if _has_time(validation, name, runner):
             validation.run({name: learner}, runner.share(1 if validation.candidates else 0.8))
-    _challenge(validation, portfolio.raced(data), runner)
-    _challenge(validation, portfolio.further(data), runner)
+    _challenge(validation, _but(portfolio.raced(data), extra), runner)
+    _challenge(validation, _but(portfolio.further(data), extra), runner)
 
 
 def _challenge(

@@ -1,6 +1,6 @@
 """Fitted layers: the thing that predicts."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from holdwater.features.inputs import Inputs
 from holdwater.learners.learner import Learner
 from holdwater.learners.member import Member, mean_prediction
 from holdwater.scoring.decision import Decision
+from holdwater.scoring.metrics import Scorer
 from holdwater.scoring.objective import Objective
 from holdwater.stored import Stored, renamed
 
@@ -41,6 +42,8 @@ class Stack(Stored):
     calibration: Calibration | None = None
     decision: Decision = Decision()  # noqa: RUF009  It is frozen.
     conformal: Conformal | None = None
+    # The quantiles that the user asked for.
+    quantiles: tuple[float, ...] = ()
 
     @classmethod
     def upgraded(cls, stored: dict[str, Any], version: int) -> dict[str, Any]:
@@ -85,6 +88,34 @@ class Stack(Stored):
 
     def finished(self, blend: np.ndarray) -> np.ndarray:
         return self.calibration.apply(blend) if self.calibration else self.objective.natural(blend)
+
+    def predict_quantiles(
+        self, inputs: Inputs, predicted: np.ndarray, levels: Sequence[float]
+    ) -> np.ndarray:
+        """A column for each level, about `predicted`. Both are in the target's own units."""
+        centre = self.objective.working(predicted)
+        return self.objective.natural(self._errors().quantiles(inputs, centre, levels))
+
+    def predict_interval(self, inputs: Inputs, predicted: np.ndarray, level: float) -> np.ndarray:
+        """The low and the high end, with the prediction between them."""
+        centre = self.objective.working(predicted)
+        low, high = self.objective.natural(self._errors().interval(inputs, centre, level)).T
+        return np.column_stack(
+            [np.minimum(low, predicted[:, 0]), np.maximum(high, predicted[:, 0])]
+        )
+
+    def _errors(self) -> Conformal:
+        if self.conformal is None:
+            raise HoldwaterError(
+                "Intervals are for regression, as are quantiles. For classes, use probabilities."
+            )
+        return self.conformal
+
+    def shown_to(self, scorer: Scorer, inputs: Inputs, predicted: np.ndarray) -> np.ndarray:
+        """Predictions as the metric reads them: with their quantiles, or as decided labels."""
+        if scorer.levels and self.conformal is not None:
+            return np.hstack([predicted, self.predict_quantiles(inputs, predicted, scorer.levels)])
+        return self.decision.shown_to(scorer, predicted)
 
     def with_first_layer(self, members: dict[str, tuple[Member, ...]]) -> "Stack":
         first = {

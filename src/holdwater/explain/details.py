@@ -52,6 +52,21 @@ class Residuals(Stored):
 
 
 @dataclass(frozen=True, eq=False)
+class Totals(Stored):
+    """Of counts and amounts, with the rows in the order of their predictions."""
+
+    # The mean in each tenth of the rows.
+    actual: Curve
+    expected: Curve
+    # The share of the actual total against the share of the rows, or of the exposure.
+    lorenz: Curve
+    gini: float
+    # The actual total over the expected one.
+    ratio: float
+    per_exposure: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Confusion(Stored):
     """A row per actual class and a column per predicted one; rare classes share the last."""
 
@@ -114,6 +129,9 @@ class Details(Stored):
     # made afresh from other held-out rows, there being no single test set to try the model's on.
     coverage: Curve | None = None
     own_intervals: bool = True
+    totals: Totals | None = None
+    # By the level of each quantile that was asked for, the share of rows at or below it.
+    quantiles: Curve | None = None
     confusion: Confusion | None = None
     # The positive class, or each of the commonest classes against the rest.
     rankings: tuple[Ranking, ...] = ()

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from holdwater.ensemble.conformal import Conformal
+from holdwater.ensemble.stack import Stack
 from holdwater.explain.anonymity import FEWEST_ROWS, microaggregated
 from holdwater.explain.details import Confusion, Curve, Residuals
 from holdwater.explain.holdout_predictions import HoldoutPredictions, quantile_bins, sample
 from holdwater.explain.ranking import Ranking, kept_ranks
 from holdwater.features.inputs import Inputs
-from holdwater.scoring.objective import Objective
 
 MOST_POINTS = 400
 MOST_CLASSES = 10
@@ -44,23 +44,15 @@ def residuals(held: HoldoutPredictions, baseline: float) -> Residuals:
 
 
 def levels_supported(conformal: Conformal) -> list[float]:
-    return [
-        level for level in LEVELS if (len(conformal.ratios) + 1) * level <= len(conformal.ratios)
-    ]
+    return [level for level in LEVELS if conformal.supports(level)]
 
 
 def inside(
-    held: HoldoutPredictions,
-    inputs: Inputs,
-    conformal: Conformal,
-    objective: Objective,
-    levels: Sequence[float],
+    held: HoldoutPredictions, inputs: Inputs, stack: Stack, levels: Sequence[float]
 ) -> np.ndarray:
     """Per row and level, whether the interval holds the actual value."""
-    centre, actual = objective.working(held.predicted), objective.working(held.target)[:, None]
-    return np.hstack(
-        [np.abs(actual - centre) <= conformal.half_width(inputs, centre, level) for level in levels]
-    )
+    ends = (stack.predict_interval(inputs, held.predicted, level).T for level in levels)
+    return np.column_stack([(low <= held.target) & (held.target <= high) for low, high in ends])
 
 
 def confusion(

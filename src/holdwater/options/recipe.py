@@ -10,6 +10,8 @@ from holdwater.errors import HoldwaterError
 from holdwater.learners.learner import Learner
 
 MOST_RECIPE_BYTES = 1_000_000
+# In a layer, it stands for the automatic portfolio.
+AUTO = "auto"
 RESERVED_NAMES = ("blend", "row", "set", "fold")
 
 

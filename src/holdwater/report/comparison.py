@@ -1,10 +1,11 @@
 """A comparison as text, and its candidates side by side as text, Markdown or LaTeX."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from holdwater.errors import HoldwaterError, counted, did_you_mean
 from holdwater.messages import printable
+from holdwater.report.regression import errors_text, measures_text, model_text
 from holdwater.report.terminal import (
     findings_text,
     metric_name,
@@ -13,7 +14,7 @@ from holdwater.report.terminal import (
     verdict_text,
 )
 from holdwater.report.text import aligned, figure, wrapped
-from holdwater.summary import CompareSummary, Regression
+from holdwater.summary import CompareSummary, Regression, comparability_notes
 
 Rows = list[list[str]]
 LATEX_WORDS = {
@@ -40,9 +41,13 @@ def comparison_text(facts: CompareSummary) -> str:
         behind = (
             ["best", ""] if at == facts.best else [gap, f"{low} to {high}" if gap else "skipped"]
         )
-        name = each.candidate + ("" if each.verified else " (unverified)")
         rows.append(
-            [name, figure(each.score, like), *behind, "tied" * (each.tied and at != facts.best)]
+            [
+                each.label,
+                figure(each.score, like),
+                *behind,
+                "tied" * (each.tied and at != facts.best),
+            ]
         )
     verdict = verdict_text(facts.findings, facts.checked)
     return "\n".join(
@@ -82,18 +87,8 @@ def _terms(regressions: Sequence[Regression | None]) -> Rows:
 
 
 def _measures(facts: CompareSummary) -> Rows:
-    measures: dict[str, Callable[[Regression], str]] = {
-        "N": lambda each: f"{each.n:,}",
-        "R²": lambda each: f"{each.r2:.4f}",
-        "Adjusted R²": lambda each: f"{each.adjusted_r2:.4f}",
-        "AIC": lambda each: f"{each.aic:,.1f}",
-        "BIC": lambda each: f"{each.bic:,.1f}",
-    }
-    rows = [
-        [title, *(show(each) if each else "" for each in facts.regressions)]
-        for title, show in measures.items()
-        if any(facts.regressions)
-    ]
+    shown = [measures_text(each, facts.regressions) if each else {} for each in facts.regressions]
+    rows = [[title, *(each.get(title, "") for each in shown)] for title in max(shown, key=len)]
     return [
         *rows,
         [f"Held-out {metric_name(facts.metric)}", *(figure(c.score) for c in facts.table)],
@@ -101,17 +96,23 @@ def _measures(facts: CompareSummary) -> Rows:
 
 
 def _legend(facts: CompareSummary) -> list[str]:
-    lines = []
+    fitted, lines = [each for each in facts.regressions if each], []
+    # What holds for every formula is said once.
+    common = (
+        [s for s in model_text(fitted[0]) if all(s in model_text(f) for f in fitted)]
+        if fitted
+        else []
+    )
     for at, (each, regression) in enumerate(zip(facts.table, facts.regressions, strict=True), 1):
-        name = regression.formula if regression else each.candidate
-        said = regression.notes if regression else ["(unverified)"] * (not each.verified)
-        lines.append(" ".join([f"({at}) {name}", *said]))
-    if fitted := [each for each in facts.regressions if each]:
-        kind = {"hc3": "HC3", "cluster": "Clustered", "classical": "Classical"}[fitted[0].se]
-        kind = "Robust (HC0)" if (kind, fitted[0].family) == ("HC3", "logit") else kind
-        lines.append(f"{kind} standard errors in parentheses.")
-        if fitted[0].family == "logit":
-            lines.append("Estimates are log odds, and R² is McFadden's.")
+        name = regression.formula if regression else each.label
+        said = [*model_text(regression), *regression.notes] if regression else []
+        lines.append(" ".join([f"({at}) {name}", *(s for s in said if s not in common)]))
+    if fitted:
+        lines += [
+            f"{' or '.join(dict.fromkeys(map(errors_text, fitted)))} in parentheses.",
+            *common,
+        ]
+    lines += comparability_notes(fitted)
     if references := {
         f"{n} = {level}": 0 for each in fitted for n, level in each.references.items()
     }:

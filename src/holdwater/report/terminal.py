@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from holdwater.errors import counted
 from holdwater.findings import Finding, verdict_of
+from holdwater.learners.monotone import CANNOT_KEEP
 from holdwater.report.text import aligned, figure, wrapped
 from holdwater.summary import AuditSummary, FitSummary, Gain, Score, SplitSummary
 
@@ -13,10 +14,18 @@ TASKS = {
     "multiclass": "Multiclass classification of",
 }
 CAPITALS = ("rmse", "rmsle", "mae", "mape", "r2", "auc", "f1", "mcc")
+FULL_NAMES = {
+    "poisson": "Poisson deviance",
+    "gamma": "Gamma deviance",
+    "tweedie": "Tweedie deviance",
+    "pinball": "Pinball loss",
+}
 SERIES_CAPITALS = ("mase", "rmsse", "smape", "wape")
 
 
 def metric_name(metric: str) -> str:
+    if metric in FULL_NAMES:
+        return FULL_NAMES[metric]
     return metric.upper() if metric in CAPITALS + SERIES_CAPITALS else metric
 
 
@@ -90,6 +99,8 @@ def summary_text(summary: FitSummary) -> str:
     metric = metric_name(summary.metric)
     lines = [wrapped(f"{_opening(summary)}, scored by {metric}."), question_text(summary.split)]
     lines += ["", _leaderboard(summary), ""]
+    if unsuited := [name for name, why in summary.skipped.items() if why.startswith(CANNOT_KEEP)]:
+        lines.append(wrapped(f"Left out, to keep the effects monotone: {', '.join(unsuited)}."))
     if summary.stack_gain:
         lines.append(wrapped(gain_text(summary.stack_gain, summary.leaderboard[0].validation)))
     if (score := summary.test_score) is None:
@@ -111,7 +122,7 @@ def _leaderboard(summary: FitSummary) -> str:
     layered = any(entry.candidate != "blend" and entry.layer > 1 for entry in entries)
     rows = [
         [
-            entry.candidate,
+            entry.label,
             *[str(entry.layer)] * layered,
             figure(entry.train, like),
             figure(entry.validation, like),

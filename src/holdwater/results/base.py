@@ -105,6 +105,7 @@ class ModelResult(Result[M]):
     @property
     def leaderboard(self) -> pl.DataFrame:
         """Each candidate's layer, scores, weight in the blend and seconds, the best first."""
-        shown = ("candidate", "layer", "train", "validation", "weight", "seconds")
+        shown: tuple[str, ...] = ("candidate", "layer", "train", "validation", "weight", "seconds")
         entries = plain(self._summary.leaderboard)
+        shown += ("settings",) * any(entry["settings"] for entry in entries)
         return pl.DataFrame({name: [entry[name] for entry in entries] for name in shown})

@@ -11,7 +11,7 @@ from holdwater.errors import HoldwaterError
 from holdwater.io.table import ReadOptions
 from holdwater.io.writing import check_table_format, write_batches
 from holdwater.messages import tell
-from holdwater.options.parsing import read_options, share
+from holdwater.options.parsing import quantile_levels, read_options, share
 from holdwater.options.reference import EVALUATING, FITTING, MONITORING, PREDICTING, USUAL_LEVEL
 from holdwater.options.signatures import Columns, StrPath, TableLike, given_options, takes
 from holdwater.persistence import model_file
@@ -23,7 +23,14 @@ from holdwater.results.evaluation import Evaluation
 from holdwater.results.monitoring import Monitoring
 from holdwater.results.outputs import check_outputs
 from holdwater.runs import Call
-from holdwater.scoring.metrics import SCORERS, Metric, Scorer, scorer_for
+from holdwater.scoring.metrics import (
+    SCORERS,
+    USUAL_QUANTILES,
+    Metric,
+    Scorer,
+    at_levels,
+    scorer_for,
+)
 from holdwater.serving.mlflow_folder import write_mlflow_model
 from holdwater.summary import FitSummary, Pricing, Regression, SplitSummary
 from holdwater.tabular.evaluate import evaluate
@@ -35,7 +42,13 @@ from holdwater.tabular.explain import (
 )
 from holdwater.tabular.fitted import Fitted, TrainedModel
 from holdwater.tabular.monitor import monitor
-from holdwater.tabular.predict import bounds, decided, predicted_batches, prediction_frames
+from holdwater.tabular.predict import (
+    bounds,
+    decided,
+    predicted_batches,
+    prediction_frames,
+    quantile_columns,
+)
 from holdwater.tabular.regression import regression_of
 from holdwater.tabular.threshold import with_threshold
 
@@ -180,6 +193,25 @@ class Model(ModelResult[FitSummary]):
         batches = predicted_batches(self.fitted, rows, _reading(locals()))
         level = share("level", level)
         return pl.concat([bounds(self.fitted, batch, level) for batch in batches])
+
+    @takes(PREDICTING)
+    def predict_quantiles(
+        self,
+        rows: TableLike,
+        quantiles: Sequence[float] | None = None,
+        *,
+        encoding: str | None = None,
+        separator: str | None = None,
+        header_row: int | None = None,
+        sheet: str | int | None = None,
+    ) -> pl.DataFrame:
+        """Columns such as `q0.9`, the value that the true one should stay under 9 times in 10.
+
+        They are the `quantiles` given here, or else to `fit`, or else 0.1, 0.5 and 0.9.
+        """
+        batches = predicted_batches(self.fitted, rows, _reading(locals()))
+        levels = quantile_levels(quantiles) or self.fitted.stack.quantiles or USUAL_QUANTILES
+        return pl.concat([quantile_columns(self.fitted, batch, levels) for batch in batches])
 
     @takes(PREDICTING)
     def prediction_table(
@@ -383,7 +415,8 @@ class Model(ModelResult[FitSummary]):
             raise HoldwaterError(
                 f"A saved model does not hold the code of {self.summary.metric!r}. Pass metric."
             )
-        return scorer_for(metric or self.summary.metric, self.task, "weight" in self.fitted.roles)
+        scorer = scorer_for(metric or self.summary.metric, self.task, "weight" in self.fitted.roles)
+        return at_levels(scorer, self.fitted.stack.quantiles)
 
     def _page(self) -> "Page":
         from holdwater.report.html.fit import fit_page

@@ -10,7 +10,8 @@ import polars as pl
 from holdwater.engine.job import OUT_OF_TIME
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.build import ValidatedStack
-from holdwater.ensemble.conformal import Conformal, learn_conformal
+from holdwater.ensemble.conformal import Conformal
+from holdwater.ensemble.error_models import learn_conformal
 from holdwater.ensemble.refitting import refitted
 from holdwater.ensemble.stack import BASELINE_NAME, Stack
 from holdwater.errors import HoldwaterError
@@ -22,6 +23,7 @@ from holdwater.explain.importance import FoldPredictor, effects, permutation_imp
 from holdwater.explain.learning import learning_curve
 from holdwater.explain.segments import locate_errors, row_errors
 from holdwater.explain.swapping import Predict
+from holdwater.explain.totals import totals
 from holdwater.features.inputs import InputLayout
 from holdwater.learners.contract import OutOfTimeError
 from holdwater.schema.target import Target
@@ -60,7 +62,9 @@ def diagnose(
         "learning curve": lambda own: {"learning": learning_curve(validated, own)},
     }
     if details.residuals and not details.coverage:
-        parts["interval coverage"] = lambda own: _crossed_coverage(screened, held, own)
+        parts["interval coverage"] = lambda own: _crossed_coverage(
+            screened, validated.stack, held, own
+        )
     for name, compute in parts.items():
         reason = NOT_ASKED
         try:
@@ -135,14 +139,35 @@ def _described(
         )
     else:
         details = replace(details, residuals=quality.residuals(some, float(usual[0])))
-        if len(tests) == 1 and (conformal := tests[0].stack.conformal):
-            tried = [(held.sample(COVERAGE_ROWS), conformal)]
-            details = replace(details, coverage=_coverage(screened, tried))
+        if objective.log_link or layout.roles.exposure:
+            exposure = layout.roles.exposures(held.table)
+            details = replace(
+                details, totals=totals(held, None if exposure is None else exposure[held.rows])
+            )
+        if len(tests) == 1 and (stack := tests[0].stack).conformal:
+            tried = [(held.sample(COVERAGE_ROWS), stack.conformal)]
+            details = replace(details, coverage=_coverage(screened, stack, tried))
+        if tests and tests[0].stack.quantiles and tests[0].stack.conformal:
+            details = replace(details, quantiles=_below_quantiles(screened, tests))
     names = [name for name in layout.names if name not in layout.texts and name != screened.time]
     dated = bool(screened.time and screened.task.schema[screened.time].kind == "date")
     part = held.take(few)
     return replace(
         details, errors=locate_errors(part, *row_errors(part, objective, said), names, dated)
+    )
+
+
+def _below_quantiles(screened: Screened, tests: Sequence[Holdout]) -> Curve:
+    below, weights = [], []
+    for test in tests:
+        held = _held(screened, test.rows, test.predicted).sample(DESCRIBED_ROWS)
+        inputs, levels = test.layout.inputs(held.frame), test.stack.quantiles
+        below.append(
+            held.target[:, None] <= test.stack.predict_quantiles(inputs, held.predicted, levels)
+        )
+        weights.append(held.weight)
+    return Curve(
+        "below", np.array(levels), np.average(np.vstack(below), 0, np.concatenate(weights))
     )
 
 
@@ -158,16 +183,16 @@ def _fold_times(screened: Screened) -> np.ndarray | None:
 
 
 def _coverage(
-    screened: Screened, tried: Sequence[tuple[HoldoutPredictions, Conformal]]
+    screened: Screened, stack: Stack, tried: Sequence[tuple[HoldoutPredictions, Conformal]]
 ) -> Curve | None:
-    layout, objective = screened.main[0], screened.dataset.objective
+    layout = screened.main[0]
     levels = min(
         (quality.levels_supported(conformal) for _, conformal in tried), key=len, default=[]
     )
     if not levels:
         return None
     inside = [
-        quality.inside(held, layout.inputs(held.frame), conformal, objective, levels)
+        quality.inside(held, layout.inputs(held.frame), replace(stack, conformal=conformal), levels)
         for held, conformal in tried
     ]
     weight = np.concatenate([held.weight for held, _ in tried])
@@ -175,7 +200,7 @@ def _coverage(
 
 
 def _crossed_coverage(
-    screened: Screened, held: HoldoutPredictions, runner: Runner
+    screened: Screened, stack: Stack, held: HoldoutPredictions, runner: Runner
 ) -> dict[str, Any]:
     """Intervals learned from some held rows, tried on the others."""
     held = held.take(np.argsort(held.rows)).sample(DESCRIBED_ROWS)
@@ -184,7 +209,7 @@ def _crossed_coverage(
     for fold in held.rule.folds(3, data.seed):
         conformal = learn_conformal(data, fold.train, centre[fold.train], runner)
         tried.append((held.take(fold.scored).sample(COVERAGE_ROWS), conformal))
-    if (coverage := _coverage(screened, tried)) is None:
+    if (coverage := _coverage(screened, stack, tried)) is None:
         raise HoldwaterError("too few rows")
     return {"coverage": coverage, "own_intervals": False}
 

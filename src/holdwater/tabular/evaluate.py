@@ -62,6 +62,10 @@ def evaluate(fitted: Fitted, scorer: Scorer, data: Any, call: Call) -> Evaluatio
             scorer.name, truth[usable], rows + np.flatnonzero(usable), fitted.target.name
         )
         part = part.with_columns(seen=fitted.seen.holds(row_hashes(batch.inputs, truth)))
+        part = part.with_columns(
+            shown=pl.Series(fitted.stack.shown_to(scorer, batch.inputs, batch.predicted)),
+            baseline=pl.Series(baseline_of(fitted, batch.inputs)),
+        )
         for name, more in fitted.profile.count(batch.typed, fitted.layout).items():
             counts[name] += more
         parts.append(part.filter(usable))
@@ -80,9 +84,8 @@ def evaluate(fitted: Fitted, scorer: Scorer, data: Any, call: Call) -> Evaluatio
         f"Left out {counted(rows - table.height, 'row')} with no label, prediction or weight."
     )
     scored, predicted = scored_of(table), table["predicted"].to_numpy()
-    shown = fitted.stack.decision.shown_to(scorer, predicted)
+    shown, baseline = table["shown"].to_numpy(), table["baseline"].to_numpy()
     evaluator = Evaluator(scorer, scored.target, scored.weight, scored.rule.units())
-    baseline = np.broadcast_to(baseline_of(fitted), predicted.shape)
     scores = score_against_baseline(evaluator, predicted, shown, baseline)
     holdout = HoldoutStage(
         units=evaluator.units,
@@ -96,7 +99,9 @@ def evaluate(fitted: Fitted, scorer: Scorer, data: Any, call: Call) -> Evaluatio
     checks = run_checks(replace(scores, promised=fitted.summary.test_score)) + run_checks(holdout)
     segments, gaps = None, None
     if by:
-        segments, gaps = _segments(fitted, pl.concat(cells), scored, scorer, predicted)
+        segments, gaps = _segments(
+            fitted, pl.concat(cells), scored, Measure(scorer, shown), predicted
+        )
     return EvaluationSummary(
         source=batch.table.name,
         rows=table.height,
@@ -126,8 +131,8 @@ def _overlap(
     return replace(overlap, flattery=worse / max(scores.size_of(scores.score), 1e-300))
 
 
-def baseline_of(fitted: Fitted) -> np.ndarray:
-    return fitted.stack.predict(Inputs.of(np.empty((1, 0))), BASELINE_NAME)
+def baseline_of(fitted: Fitted, inputs: Inputs) -> np.ndarray:
+    return fitted.stack.predict(inputs.without_columns(), BASELINE_NAME)
 
 
 def essentials(fitted: Fitted, batch: Batch) -> tuple[pl.DataFrame, np.ndarray]:
@@ -178,10 +183,10 @@ def _pricing(
 
 
 def _segments(
-    fitted: Fitted, cells: pl.DataFrame, scored: Scored, scorer: Scorer, predicted: np.ndarray
+    fitted: Fitted, cells: pl.DataFrame, scored: Scored, score: Measure, predicted: np.ndarray
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     decision, classes = fitted.stack.decision, fitted.target.classes
-    measures = {"score": Measure(scorer, decision.shown_to(scorer, predicted))}
+    measures = {"score": score}
     if classes:
         measures |= rates(scored.target, decision.labels(predicted), classes)
     return score_segments(*segments_of(cells, fitted.schema, MOST_SEGMENTS), scored, measures)

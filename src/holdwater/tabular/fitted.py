@@ -18,7 +18,7 @@ from holdwater.monitoring.reference import Reference
 from holdwater.options.holdout_spec import parse_cut
 from holdwater.schema.schema import Schema
 from holdwater.schema.target import Target
-from holdwater.scoring.metrics import Scorer
+from holdwater.scoring.metrics import SCORERS, Scorer
 from holdwater.stored import Stored
 from holdwater.summary import FitSummary, Pricing
 from holdwater.tabular.choose_split import SplitTask
@@ -60,6 +60,14 @@ class Fitted(Stored):
         """What new rows are compared with."""
         importance = self.details.importance
         return self.reference or Reference.from_profile(self.profile, self.layout, importance)
+
+    # What a user's own metric reads, since its name does not say.
+    metric_needs: str | None = None
+
+    @property
+    def needs(self) -> str | None:
+        named = SCORERS.get(self.summary.metric)
+        return named.needs if named else self.metric_needs
 
     @cached_property
     def input_schema(self) -> Schema:

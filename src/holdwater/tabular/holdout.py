@@ -60,7 +60,7 @@ def predict_holdout(
     baseline = stack.predict(inputs, BASELINE_NAME)
     # A formula gives no prediction for a row that lacks one of its values.
     known = ~np.isnan(predicted[:, 0])
-    shown = stack.decision.shown_to(screened.task.scorer, predicted[known])
+    shown = stack.shown_to(screened.task.scorer, inputs, predicted)[known]
     return Holdout(stack, layout, rows[known], predicted[known], shown, baseline[known])
 
 
@@ -117,7 +117,7 @@ def score_validation(validated: ValidatedStack) -> ScoreStage:
     return score_against_baseline(
         Evaluator.of(scorer, data, rows, several),
         predicted,
-        stack.decision.shown_to(scorer, predicted),
+        stack.shown_to(scorer, data.inputs.take(rows), predicted),
         data.objective.natural(validated.predictions[BASELINE_NAME][rows]),
     )
 
@@ -132,7 +132,7 @@ def period_scores(
     stack, judged = validated.stack, validated.judged
     predicted = stack.finished(validated.predictions[validated.winner][judged])
     count = int(np.clip(round(2 * len(judged) / len(rows)), 2, 6))
-    earlier = stack.decision.shown_to(dataset.scorer, predicted)
+    earlier = stack.shown_to(dataset.scorer, validated.data.inputs.take(judged), predicted)
     return [
         *_by_period(dataset.scorer, validated.data, judged, earlier, count),
         *_by_period(dataset.scorer, dataset, rows, shown, 2),
@@ -157,6 +157,9 @@ def random_claim(validated: ValidatedStack, runner: Runner) -> float | None:
     data, scorer = validated.data, validated.spec.scorer
     first = validated.stack.layers[0]
     if data.rule.independent or data.rule.assigned or not first or runner.remaining < 1:
+        return None
+    if scorer.levels:
+        # One candidate gives no quantiles of its own to set beside the model's.
         return None
     name = max(first, key=lambda name: validated.stack.weights.get(name, 0))
     if len(data) > RANDOM_CLAIM_ROWS:

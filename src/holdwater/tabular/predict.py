@@ -117,14 +117,15 @@ def decided(fitted: Fitted, predicted: np.ndarray) -> np.ndarray:
 
 
 def bounds(fitted: Fitted, batch: Batch, level: float) -> pl.DataFrame:
-    conformal, objective = fitted.stack.conformal, fitted.stack.objective
-    if conformal is None:
-        raise HoldwaterError("Intervals are for regression. For classes, use the probabilities.")
-    centre = objective.working(batch.predicted)
-    half = conformal.half_width(batch.inputs, centre, level) if len(centre) else 0
-    low, high = objective.natural(centre - half)[:, 0], objective.natural(centre + half)[:, 0]
-    low = np.minimum(np.maximum(low, conformal.least), batch.predicted[:, 0])
+    low, high = fitted.stack.predict_interval(batch.inputs, batch.predicted, level).T
     return pl.DataFrame({"low": low, "high": high}, nan_to_null=True)
+
+
+def quantile_columns(fitted: Fitted, batch: Batch, levels: Sequence[float]) -> pl.DataFrame:
+    values = fitted.stack.predict_quantiles(batch.inputs, batch.predicted, levels)
+    return pl.DataFrame(
+        dict(zip((f"q{p}" for p in levels), values.T, strict=True)), nan_to_null=True
+    )
 
 
 def prediction_frames(
@@ -135,23 +136,33 @@ def prediction_frames(
         yield prediction_frame(fitted, batch, names(given.get("keep")), given.get("name"), level)
 
 
+def _submits_probabilities(fitted: Fitted) -> bool:
+    """A threshold that the user set asks for labels, whatever the metric."""
+    binary = fitted.stack.objective.is_binary
+    return binary and fitted.needs == "probabilities" and "threshold" not in fitted.options
+
+
 def prediction_frame(
     fitted: Fitted, batch: Batch, keep: Sequence[str], name: str | None, level: float | None
 ) -> pl.DataFrame:
     """The kept columns as written, the prediction, then probabilities or bounds."""
     target, values = fitted.target, decided(fitted, batch.predicted)
-    if target.labels:
+    if name is not None and _submits_probabilities(fitted):
+        columns = [pl.Series(name, batch.predicted[:, 0], nan_to_null=True)]
+    elif target.labels:
         kind = pl.Series(target.labels.values).dtype
         columns = [pl.Series(name or "prediction", values.tolist(), dtype=kind)]
     else:
         columns = [pl.Series(name or "prediction", values, nan_to_null=True)]
     if level is not None or (name is None and not target.labels):
         usual = level is None and fitted.stack.conformal is not None
-        if not usual or len(fitted.stack.conformal.ratios) >= 9:  # type: ignore[union-attr]
+        if not usual or fitted.stack.conformal.supports(USUAL_LEVEL):  # type: ignore[union-attr]
             columns += bounds(fitted, batch, level or USUAL_LEVEL).get_columns()
     elif name is None and target.labels:
         chances = zip(target.labels.values, target.by_class(batch.predicted).T, strict=True)
         columns += [pl.Series(f"p_{label}", each, nan_to_null=True) for label, each in chances]
+    if name is None and fitted.stack.quantiles:
+        columns += quantile_columns(fitted, batch, fitted.stack.quantiles).get_columns()
     kept = list(dict.fromkeys(listed_columns(keep, batch.table)))
     if clash := set(kept) & {column.name for column in columns}:
         raise HoldwaterError(f"The output already has a column {clash.pop()!r}. Set another name.")

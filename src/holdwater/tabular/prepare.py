@@ -11,10 +11,11 @@ from holdwater.formula.parsing import target_of
 from holdwater.io.table import Table, listed_columns
 from holdwater.learners.learner import Learner
 from holdwater.options.parsing import Options
-from holdwater.tabular.candidates import bind_layers
-from holdwater.tabular.choose_split import choose_split
+from holdwater.tabular.candidates import bind_layers, stack_spec
+from holdwater.tabular.panels import split_for
 from holdwater.tabular.screening import Screened, screen
-from holdwater.tabular.task import load_task, main_table
+from holdwater.tabular.targets import load_target
+from holdwater.tabular.task import main_table
 
 
 def prepare(
@@ -43,13 +44,21 @@ def prepare_table(
     audited: bool = True,
     withheld: Collection[str] = (),
 ) -> tuple[Screened, StackSpec]:
-    task = load_task(table, target, options)
+    task, roles = load_target(table, target, options)
     task = replace(task, withheld=task.withheld.union(withheld))
     for option in ("threshold", "cost"):
         if getattr(options, option) is not None and not task.objective.is_binary:
             raise HoldwaterError(f"{option} applies to a target with two classes.")
     candidates = bind_layers(options, task)
-    split_task = choose_split(task, options, runner, literal=candidates.literal)
+    split_task = split_for(candidates, task, options, runner)
+    if isinstance(options.group, str) and split_task.group is None and not roles.cluster:
+        roles = replace(roles, cluster=task.column(options.group))
     screened = screen(split_task, listed_columns(options.trust, table), candidates, audited)
-    spec = StackSpec(task.scorer, candidates.layers, None, options.threshold, prices=options.cost)
-    return replace(screened, min_count=options.min_count), spec
+    screened = replace(screened, min_count=options.min_count, input_roles=roles)
+    spec = StackSpec(
+        task.scorer,
+        threshold=options.threshold,
+        prices=options.cost,
+        quantiles=options.quantiles or task.scorer.levels,
+    )
+    return screened, stack_spec(candidates, screened.main[1], spec)

@@ -11,6 +11,7 @@ from holdwater.learners.member import BASELINE
 from holdwater.options.parsing import read_options
 from holdwater.runs import Call
 from holdwater.scoring.metrics import SCORERS
+from holdwater.tabular.choose_split import role_options
 from holdwater.tabular.fit import fit_table
 from holdwater.tabular.fitted import Fitted, TrainedModel
 
@@ -32,13 +33,14 @@ def refit(fitted: Fitted, data: Any, given: Mapping[str, Any]) -> TrainedModel:
         "target": target.name,
         "task": target.task,
         "metric": summary.metric,
-        "time": False,
         # Under a random split, copies of rows must still be looked for.
         "group": None
         if summary.split.kind == "random" and "copied-rows" in summary.checked
         else False,
-        **fitted.roles,
+        **role_options(fitted.roles, summary.split.kind),
         **fitted.options,
+        "quantiles": stack.quantiles or None,
+        "monotone": {n: s for n, s in fitted.layout.roles.monotone.items() if n in wanted} or None,
         "drop": [name for name in table.frame.columns if name not in wanted],
         "types": {each.name: each.kind for each in fitted.schema.columns},
         "na": {each.name: each.na for each in columns if each.na},

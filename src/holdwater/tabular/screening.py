@@ -1,7 +1,7 @@
 """From a frozen split to the rows and columns that learners get, and what the checks saw."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +19,7 @@ from holdwater.checks.stages import (
 from holdwater.checks.structure.identifiers import find_identifiers
 from holdwater.errors import listed
 from holdwater.features.inputs import InputLayout, Inputs, learn_layout
+from holdwater.features.roles import Roles
 from holdwater.features.training import Training
 from holdwater.findings import Finding
 from holdwater.tabular.candidates import BoundLayers
@@ -34,10 +35,12 @@ class Screened(SplitTask):
     framed: tuple[str, ...]
     split_findings: tuple[Finding, ...]
     min_count: int | None = None
+    input_roles: Roles = field(default_factory=Roles)
 
     def layout(self, rows: np.ndarray) -> InputLayout:
         frame = self.dataset.take(rows).frame
-        return learn_layout(frame, self.kinds, self.time, self.framed)
+        layout = learn_layout(frame, self.kinds, self.time, self.framed)
+        return replace(layout, roles=self.input_roles)
 
     def training(self, rows: np.ndarray, layout: InputLayout) -> Training:
         """A copy of just these rows, which is all that fitting code is ever given."""
@@ -90,6 +93,8 @@ class Screened(SplitTask):
         task, used = self.task, {*self.kinds, *self.framed}
         types = {c.name: c.kind if c.name in used else "ignored" for c in task.schema.columns}
         types |= dict.fromkeys(sorted(task.withheld - used), "ignored")
+        if self.input_roles.exposure:
+            types[self.input_roles.exposure] = "exposure"
         types.pop(task.target.name if task.target else "", None)
         return types
 

@@ -8,7 +8,7 @@ import numpy as np
 from holdwater.checks.split.shared_rows import SeenRows
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.build import StackSpec, ValidatedStack
-from holdwater.ensemble.conformal import learn_conformal
+from holdwater.ensemble.error_models import learn_conformal
 from holdwater.ensemble.refitting import refitted, with_narrower_intervals
 from holdwater.ensemble.search import build
 from holdwater.ensemble.stack import Stack
@@ -71,12 +71,9 @@ def complete(
 ) -> TrainedModel:
     """Score the finished stack, then refit it on every row."""
     layout, data = screened.main
+    if not data.objective.is_classification:
+        validated = _with_errors(validated, *_out_of_fold(screened, validated, tests), runner)
     stack, on_all = validated.stack, call.options.train_on_all
-    if not data.objective.classes:
-        stack = replace(
-            stack,
-            conformal=learn_conformal(data, *_out_of_fold(screened, validated, tests), runner),
-        )
     stack, late = scored_stack(
         screened, validated, stack, on_all, runner.share(0.4 if on_all else 0.8)
     )
@@ -95,6 +92,7 @@ def complete(
     summary = call.timed(with_final_remarks(summary, stack, late))
     assert screened.task.target is not None
     named = {**screened.roles, "weight": call.options.weight}
+    named |= {"exposure": layout.roles.exposure, "cluster": layout.roles.cluster}
     roles = {role: screened.task.column(name) for role, name in named.items() if name}
     fitted = Fitted(
         schema=screened.task.schema.select([*layout.names, *roles.values()]),
@@ -109,6 +107,7 @@ def complete(
         details=details,
         reference=reference,
         pricing=held_out_pricing(screened, validated, tests),
+        metric_needs=validated.spec.scorer.needs,
     )
     return TrainedModel(fitted, validated.spec.scorer, out_of_fold_table(screened, validated))
 
@@ -126,6 +125,15 @@ def _privacy_notes(stack: Stack) -> list[str]:
         f"{listed(names)} may keep single training rows or their targets in the model, so share "
         "its file only with those who may see the data."
     ]
+
+
+def _with_errors(
+    validated: ValidatedStack, rows: np.ndarray, predicted: np.ndarray, runner: Runner
+) -> ValidatedStack:
+    """With intervals and quantiles, from the out-of-fold predictions of those rows."""
+    levels, own = validated.spec.quantiles, runner.share(0.25)
+    conformal = learn_conformal(validated.data, rows, predicted, own, levels)
+    return validated.with_stack(replace(validated.stack, conformal=conformal))
 
 
 def _out_of_fold(
@@ -146,6 +154,8 @@ def _nested_tests(screened: Screened, spec: StackSpec, runner: Runner) -> list[H
         own, layout = runner.share(1 / (len(outer) - done + 2)), screened.layout(trial.train)
         data = screened.training(trial.train, layout)
         validated = build(data, trial.folds, spec, own.share(0.8))
+        if spec.quantiles:
+            validated = _with_errors(validated, *_out_of_fold(screened, validated, []), own)
         stack = _latest(screened, validated, validated.stack, own)[0]
         tests.append(predict_holdout(screened, stack, layout, trial.test, runner))
     return tests

@@ -174,7 +174,7 @@ def leaderboard(entries: Sequence[Entry], winner: str, rival: str, caption: str)
     trained = any(entry.train is not None for entry in entries)
     rows = [
         Range(
-            entry.candidate,
+            entry.label,
             [
                 *[figure(entry.train, like)] * trained,
                 figure(entry.validation, like),

@@ -10,19 +10,21 @@ from holdwater.report.html import common
 from holdwater.report.html.axes import Axis
 from holdwater.report.html.blocks import Block, Page, Range, Ranges, Section, Tile
 from holdwater.report.html.common import between
+from holdwater.report.regression import errors_text, measures_text, model_text
 from holdwater.report.terminal import metric_name
 from holdwater.report.text import figure
 from holdwater.summary import CompareSummary, Regression, Term
 
 MOST_TERMS = 40
 MOST_REGRESSIONS = 20
-ERRORS = {"hc3": "HC3", "cluster": "clustered", "classical": "classical"}
 
 
 def compare_page(summary: CompareSummary) -> Page:
     metric, best = metric_name(summary.metric), summary.table[summary.best]
     regressions = [
-        _coefficients(at, each) for at, each in enumerate(summary.regressions, 1) if each
+        _coefficients(at, each, summary.regressions)
+        for at, each in enumerate(summary.regressions, 1)
+        if each
     ]
     lead = (
         "Estimates with 95% intervals. Units differ, so each term is drawn to its own scale. The "
@@ -71,7 +73,7 @@ def _candidates(summary: CompareSummary) -> Section:
     metric, like = metric_name(summary.metric), summary.table[summary.best].score
     differences, scores = [], []
     for at, each in enumerate(summary.table):
-        label = f"({at + 1}) {each.candidate}" + ("" if each.verified else " (unverified)")
+        label = f"({at + 1}) {each.label}"
         tone = "strong" if at == summary.best else "main" if each.tied else "grey"
         gap = figure(each.difference, like) or "skipped"
         cells = ["best", ""] if at == summary.best else [gap, "tied" if each.tied else "worse"]
@@ -99,14 +101,11 @@ def _candidates(summary: CompareSummary) -> Section:
     return Section("Candidates", lead, blocks)
 
 
-def _coefficients(number: int, regression: Regression) -> Ranges:
-    logit = regression.family == "logit"
-    facts = [
-        f"N {regression.n:,}; {'McFadden ' * logit}R² {regression.r2:.4f}; adjusted "
-        f"{regression.adjusted_r2:.4f}; AIC {regression.aic:,.1f}; BIC {regression.bic:,.1f}; "
-        f"{ERRORS[regression.se]} standard errors{'; estimates are log odds' * logit}.",
-        *regression.notes,
-    ]
+def _coefficients(
+    number: int, regression: Regression, among: Sequence[Regression | None]
+) -> Ranges:
+    measures = "; ".join(map(" ".join, measures_text(regression, among).items()))
+    facts = [f"{measures}. {errors_text(regression)}.", *model_text(regression), *regression.notes]
     if references := [f"{name} = {level}" for name, level in regression.references.items()]:
         facts.append(f"Reference levels: {'; '.join(references)}.")
     if len(regression.terms) > MOST_TERMS:

@@ -4,7 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from holdwater.explain.details import Breakdown, Confusion, Curve, Details, Errors, Residuals
+from holdwater.explain.details import (
+    Breakdown,
+    Confusion,
+    Curve,
+    Details,
+    Errors,
+    Residuals,
+    Totals,
+)
 from holdwater.explain.ranking import Ranking
 from holdwater.report.html.axes import Axis, number_axis, time_axis
 from holdwater.report.html.blocks import Block, Mark, Plot, Range, Ranges, Section, TableBlock
@@ -45,6 +53,7 @@ def regression_blocks(residuals: Residuals, details: Details, target: str) -> li
     some = "Each dot is the mean of about five like rows. " if residuals.grouped else some
     leaning = "low" if residuals.mean > 0 else "high"
     return [
+        *(_totals(details.totals, target) if details.totals else ()),
         Plot(
             "Predicted against actual",
             f"{some}A perfect prediction lies on the dashed line.",
@@ -68,7 +77,44 @@ def regression_blocks(residuals: Residuals, details: Details, target: str) -> li
             [Mark("bars", histogram.x, histogram.y)],
         ),
         _coverage(details.coverage, details.own_intervals) if details.coverage else None,
+        _quantiles(details.quantiles) if details.quantiles else None,
     ]
+
+
+def _totals(totals: Totals, target: str) -> list[Plot]:
+    actual, expected, lorenz = totals.actual, totals.expected, totals.lorenz
+    each, size = ("unit of exposure", "exposure") if totals.per_exposure else ("row", "rows")
+    x = _shares(f"Share of {size}, lowest predictions first")
+    return [
+        Plot(
+            "Actual against expected",
+            f"In all, the actual {target} is {percent(totals.ratio, 1)} of the expected. Whiskers "
+            "are 95% intervals, so the line should pass through nearly all of them.",
+            number_axis(actual.x, title="Decile of the prediction"),
+            number_axis(expected.y, actual.high, 0, title=f"{target} per {each}"),
+            [
+                Mark("line", expected.x, expected.y, tone="grey", label="Expected"),
+                Mark("whiskers", actual.x, actual.low, actual.high),
+                Mark("dots", actual.x, actual.y, label="Actual"),
+            ],
+        ),
+        Plot(
+            "Lorenz curve",
+            "The further it sags below the dashed line, the better the model tells low from high. "
+            f"The Gini index, twice the area between them, is {totals.gini:.3f}.",
+            x,
+            _shares(f"Share of the actual {target}"),
+            [_diagonal(x), Mark("line", lorenz.x, lorenz.y)],
+        ),
+    ]
+
+
+def _quantiles(curve: Curve) -> TableBlock:
+    rows = [
+        [f"q{x:g}", percent(x, 1), percent(y, 1)] for x, y in zip(curve.x, curve.y, strict=True)
+    ]
+    caption = "The share of actual values at or below each predicted quantile."
+    return TableBlock("Quantiles", caption, ["Quantile", "Should be", "Was"], rows)
 
 
 def _coverage(curve: Curve, own: bool) -> Plot:
@@ -108,7 +154,7 @@ def _ranking_plots(rankings: tuple[Ranking, ...], binary: bool) -> list[Plot]:
         label = "" if binary else each.label
         roc.append(Mark("line", [0, *each.false_alarms], [0, *each.recall], None, tone, label))
         found.append(Mark("line", each.recall, each.precision, None, tone, label))
-    dataset = f"{rankings[0].label} rows" if binary else "each class against the rest"
+    dataset = f"rows of class {rankings[0].label}" if binary else "each class against the rest"
     chance = [level_line(_shares(""), rankings[0].rate)] * binary
     return [
         Plot(

@@ -17,7 +17,7 @@ from holdwater.runs import Call
 from holdwater.scoring.comparison import Standings
 from holdwater.scoring.decision import Decision
 from holdwater.scoring.intervals import Evaluator
-from holdwater.scoring.metrics import SCORERS, scorer_for
+from holdwater.scoring.metrics import SCORERS, at_levels, scorer_for
 from holdwater.summary import CompareSummary, Contender, SplitSummary
 from holdwater.tabular.compare.advice import advise
 from holdwater.tabular.compare.ready import Answers, answers_of, ready_candidates
@@ -114,7 +114,9 @@ def _on_all_rows(
     """The rows' classes, weights, groups and times are as the first model reads them."""
     target, threshold = fitted.target, call.options.threshold
     scorer = scorer_for(call.options.metric, target.task, "weight" in fitted.roles)
-    labelled, usable = essentials(fitted, next(each.batch for each in answers if each.batch))
+    scorer = at_levels(scorer, fitted.stack.quantiles)
+    batch = next(each.batch for each in answers if each.batch)
+    labelled, usable = essentials(fitted, batch)
     predicted = [each.shown(target, scorer, threshold) for each in answers]
     usable &= unseen & ~np.any([np.isnan(each[:, 0]) for each in predicted], axis=0)
     if not usable.any():
@@ -129,7 +131,7 @@ def _on_all_rows(
         figures = (score.value, score.low, score.high, gap, low, high)
         contenders.append(Contender(each.name, *figures, tied=low <= 0, verified=False))
     best, count = standings.best, int(usable.sum())
-    baseline = np.broadcast_to(baseline_of(fitted), predicted[best].shape)
+    baseline = baseline_of(fitted, batch.inputs)[usable]
     scores = score_against_baseline(evaluator, predicted[best], shown[best], baseline)
     holdout = HoldoutStage(units=evaluator.units, truth=scored.target, classes=target.classes)
     checks, lost = run_checks(holdout) + run_checks(scores), int(unseen.sum()) - count

@@ -19,13 +19,14 @@ from holdwater.ensemble.cross_validation import CrossValidation
 from holdwater.ensemble.layers import first_layer
 from holdwater.ensemble.refitting import refitted
 from holdwater.ensemble.stack import BASELINE_NAME, FittedCandidate
+from holdwater.ensemble.variants import variant_settings
 from holdwater.errors import HoldwaterError, counted, listed
 from holdwater.findings import worst_first
 from holdwater.scoring.comparison import Standings
 from holdwater.scoring.decision import Decision
 from holdwater.scoring.intervals import Evaluator
 from holdwater.splitting.values import Units
-from holdwater.summary import CompareSummary, Contender, Provenance, Regression
+from holdwater.summary import CompareSummary, Contender, Provenance, Regression, comparability_notes
 from holdwater.tabular.compare.advice import advise
 from holdwater.tabular.describe_split import describe_split
 from holdwater.tabular.holdout import predict_holdout, score_against_baseline, score_holdouts
@@ -83,6 +84,8 @@ def rank_candidates(
     )
     standings = Standings.of(evaluator, jackknives)
     table = tuple(_contender(candidates, name, names, standings) for name in candidates.names)
+    settings = variant_settings((candidates.spec.layers or [{}])[0])
+    table = tuple(replace(each, settings=settings.get(each.candidate, "")) for each in table)
     winner = names[standings.best]
     holdout = holdout_stage(screened)
     if len(screened.test_rows) and winner in candidates.trained:
@@ -97,8 +100,7 @@ def rank_candidates(
     notes += regression_notes(fitted)
     stages = (_predictions_stage(candidates), holdout, scores, RegressionStage(fitted))
     checks = sum(map(run_checks, stages), screened.checks)
-    if len({each.n for each in fitted}) > 1:
-        notes.append("The formulas were fitted to different rows, so AIC and BIC do not compare.")
+    notes += comparability_notes(fitted)
     notes += [f"Skipped {name}: {why}." for name, why in candidates.validation.skipped.items()]
     return CompareSummary(
         source=screened.task.name,

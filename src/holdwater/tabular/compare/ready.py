@@ -11,6 +11,7 @@ import polars as pl
 from holdwater.checks.catalog import run_checks
 from holdwater.checks.split.shared_rows import row_hashes
 from holdwater.checks.stages import HoldoutStage, Overlap
+from holdwater.ensemble.stack import Stack
 from holdwater.errors import HoldwaterError, listed
 from holdwater.io.column_names import find_column
 from holdwater.io.reading import ReadOptions, Table
@@ -38,12 +39,15 @@ class Answers:
     # Of a Holdwater model: its batch, and the rows that it trained on.
     batch: Batch | None = None
     seen: np.ndarray | None = None
+    stack: Stack | None = None
 
     def shown(self, target: Target, scorer: Scorer, threshold: float | None) -> np.ndarray:
         """As the metric reads them, for the classes of `target`. A model keeps its threshold."""
         if bool(self.labels) != bool(target.labels):
             kinds = ["numbers", "classes"][:: -1 if self.labels else 1]
             raise HoldwaterError(f"{self.name!r} predicts {kinds[0]}, not {kinds[1]}. Set task.")
+        if self.stack and self.batch:
+            return self.stack.shown_to(scorer, self.batch.inputs, self.predicted)
         if target.labels is None:
             return self.predicted
         own = self.predicted
@@ -103,7 +107,7 @@ def answers_of(name: str, model: Any, table: Table, target: str, data: Any) -> A
     overlap = Overlap(int(seen.sum()), int(known.sum()), model.seen.chance)
     seen &= bool(run_checks(HoldoutStage(seen=overlap)).findings)
     if (labels := model.target.labels) is None:
-        return Answers(name, batch.predicted, batch=batch, seen=seen)
+        return Answers(name, batch.predicted, batch=batch, seen=seen, stack=model.stack)
     decided = model.stack.decision.labels(batch.predicted)
     if model.target.task == "binary" and not model.target.positive:
         decided = 1 - decided

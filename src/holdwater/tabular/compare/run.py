@@ -18,7 +18,7 @@ from holdwater.io.column_names import find_column
 from holdwater.io.table import listed_columns
 from holdwater.learners.learner import Learner
 from holdwater.learners.member import BASELINE
-from holdwater.options.recipe import parse_candidates
+from holdwater.options.recipe import AUTO, parse_candidates
 from holdwater.runs import Call
 from holdwater.summary import CompareSummary
 from holdwater.tabular.compare.ranking import ValidatedCandidates, rank_candidates
@@ -65,6 +65,10 @@ def _validate(
         if each.algorithm.startswith(OUTSIDE)
     }
     learners = {name: each for name, each in entrants.items() if name not in {*columns, *ready}}
+    if any(each.algorithm == AUTO for each in learners.values()):
+        raise HoldwaterError(
+            "auto is a blend, not one candidate. Name its learners, such as 'lightgbm', or use fit."
+        )
     formulas = [name for name, each in learners.items() if each.algorithm == "formula"]
     learners |= {name: learners[name].but(se=se) for name in formulas if se}
     target = named_target(table, target, learners)
@@ -78,8 +82,8 @@ def _validate(
         or (1 if options.folds or size > 20_000 else 2 if size > 2_000 else 4),
     )
     screened, spec = prepare_table(table, target, options, runner, withheld=tuple(columns.values()))
-    if se == "cluster" and "group" not in screened.rule.kind:
-        raise HoldwaterError("Clustered errors need to know the clusters. Name them with group.")
+    if se == "cluster" and not screened.input_roles.cluster and "group" not in screened.rule.kind:
+        raise HoldwaterError("Clustered errors need to know the clusters. Name them with cluster.")
     assert spec.layers is not None
     outside = {name: _outside(screened, column) for name, column in columns.items()}
     outside |= {name: predict(screened.task) for name, predict in ready.items()}
@@ -87,7 +91,7 @@ def _validate(
     run_in_turn(validation, spec.layers[0], runner.share(0.7))
     for name, why in validation.skipped.items():
         if name in formulas and why != OUT_OF_TIME:
-            raise HoldwaterError(f"Cannot fit {name!r}: {why.partition(': ')[2]}")
+            raise HoldwaterError(f"Cannot fit {name!r}: {why.partition(': ')[2] or why}")
     validation.run({BASELINE_NAME: BASELINE}, runner.here())
     trusted = listed_columns(options.trust, table)
     return ValidatedCandidates(

@@ -12,13 +12,14 @@ from holdwater.ensemble.build import ValidatedStack
 from holdwater.ensemble.portfolio import SPREADABLE
 from holdwater.ensemble.search import build
 from holdwater.errors import HoldwaterError
-from holdwater.features.encoding import encode
 from holdwater.findings import worst_first
 from holdwater.io.table import Table
 from holdwater.learners.boosting import rounds_for, standardised
 from holdwater.learners.contract import Problem
 from holdwater.learners.lightgbm import LightGBMTrees, native_settings, trees_text
 from holdwater.learners.member import Member
+from holdwater.learners.monotone import encode_for
+from holdwater.learners.rates import per_unit
 from holdwater.options.holdout_spec import parse_cut
 from holdwater.options.parsing import Options
 from holdwater.runs import Call
@@ -113,11 +114,12 @@ class Booster:
         self.candidates = {
             n: s for n, s in fitted.stack.layers[0].items() if n in fitted.stack.weights
         }
-        self.encoder, matrix = encode(
-            validated.data, next(iter(self.candidates.values())).learner.features
-        )
-        self.problem = Problem(matrix, validated.data, {}, validated.data.seed, self.encoder.coded)
+        learner, sample = next(iter(self.candidates.values())).learner, per_unit(validated.data)
+        self.encoder, matrix = encode_for(sample, learner.features)
+        self.problem = Problem(matrix, sample, {}, sample.seed, self.encoder.coded)
         _, self.centre, self.spread = standardised(self.problem)
+        # Of all the rows sent: the labels' weighted sum, the weights' sum and the least target.
+        self.total, self.weight, self.least = 0.0, 0.0, np.inf
 
     def trained_with(self, tables: Iterator[Table]) -> Fitted:
         for table in tables:
@@ -134,14 +136,19 @@ class Booster:
         weight = np.ones(len(y))
         if "weight" in fitted.roles:
             weight = read_weights(typed[fitted.roles["weight"]])
+        if "exposure" in fitted.roles:
+            exposure = typed[fitted.roles["exposure"]].fill_null(0).to_numpy()
+            y, weight = y / np.where(exposure > 0, exposure, 1), weight * exposure
         rows = np.flatnonzero(usable & (weight > 0))
         check_scorable(fitted.summary.metric, y[rows], rows, fitted.target.name)
-        sampled = self.validated.data
+        sampled = self.problem.train
         weight = objective.row_weights(y[rows], weight[rows])
         # On the scale that the sample's penalties were chosen for.
         weight *= sampled.importance[0] / (1 if sampled.weight is None else sampled.weight[0])
         weight *= abs(sampled.target[0]) if objective.definition.relative else 1
         labels = (objective.working(y[rows]) - self.centre) / self.spread
+        self.total, self.weight = self.total + weight @ labels, self.weight + weight.sum()
+        self.least = y[rows].min(initial=self.least)
         self.partitions.add(
             self.encoder.transform(fitted.layout.inputs(typed[rows])), labels, weight
         )
@@ -153,7 +160,15 @@ class Booster:
         columns = problem.matrix.shape[1]
         categories = list(range(columns - problem.coded, columns))
         booster = self.partitions.boost(native_settings(problem), rounds, categories)
-        logistic = self.fitted.stack.objective.is_classification
+        objective = self.fitted.stack.objective
         text = trees_text(booster.model_to_string(num_iteration=rounds).encode())
-        trees = LightGBMTrees(text, self.centre, self.spread, logistic)
-        return Member(self.encoder, trees)
+        trees = LightGBMTrees(
+            text, self.centre, self.spread, objective.is_classification, objective.log_link
+        )
+        factor = None
+        if objective.log_link:
+            predicted = np.average(
+                trees.predict(problem.matrix)[:, 0], weights=problem.train.uneven
+            )
+            factor = float(self.spread * self.total / self.weight / predicted)
+        return Member(self.encoder, trees, factor=factor, least=0.0 if self.least >= 0 else -np.inf)
