@@ -4,8 +4,9 @@ import os
 import signal
 
 import numpy as np
+import polars as pl
 import pytest
-from tables import TREES, dated, grouped, outputs, table
+from tables import TREES, dated, grouped, outputs, policies, table
 
 import holdwater as hw
 from holdwater.engine.cluster import Cluster
@@ -82,3 +83,18 @@ def test_a_table_too_large_is_trained_across_workers(
     assert ours == pytest.approx(theirs, rel=0.02)
     model.save(tmp_path / "m.hw")
     assert np.array_equal(outputs(hw.load(tmp_path / "m.hw"), new), outputs(model, new))
+
+
+def test_a_large_table_keeps_its_exposure_and_directions(client, tmp_path, monkeypatch):
+    client.wait_for_workers(2)
+    frame = policies(12_000).select("a", "b", "colour", "years", "cost")
+    frame.write_parquet(tmp_path / "part-0.parquet")
+    monkeypatch.setattr(fit, "machine_memory", lambda: 1_000)
+    monkeypatch.setattr(sampling, "SAMPLE_CELLS", 30_000)
+    options = {"exposure": "years", "monotone": {"a": 1}, "layers": [[TREES]], "dask": client}
+    model = hw.fit(tmp_path, "cost", **options)
+    assert "come from a sample" in " ".join(model.notes)
+    assert model.test_score.value < 0.9 * model.baseline_score.value
+    assert model.predict(frame).sum() == pytest.approx(frame["cost"].sum(), rel=0.04)
+    rising = frame.select("a").sort("a").with_columns(b=0, colour=pl.lit("red"), years=1)
+    assert np.diff(model.predict(rising)).min() >= 0

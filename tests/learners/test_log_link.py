@@ -57,7 +57,7 @@ def test_the_linear_model_is_the_glm(metric):
 
 
 @pytest.mark.parametrize("layers", [[["linear", TREES]], [["linear", TREES], ["linear"]]])
-def test_a_prediction_is_in_proportion_to_its_exposure(layers, tmp_path):
+def test_a_prediction_is_in_proportion_to_its_exposure(layers, tmp_path, caplog):
     frame, truth = rows_for("poisson"), policies()["rate"].to_numpy()
     frame[[3, 4], "years"] = [0.0, None]
     hw.fit(frame, "y", exposure="years", layers=layers, out=tmp_path / "m.hw", **PLAIN)
@@ -68,8 +68,9 @@ def test_a_prediction_is_in_proportion_to_its_exposure(layers, tmp_path):
     assert not model.predict(frame.with_columns(years=0)).any()
     assert "Left out 2 rows whose exposure 'years' is 0 or missing" in " ".join(model.notes)
     assert model.refit(frame).summary.columns["years"] == "exposure"
-    with pytest.raises(hw.HoldwaterError, match="'years' must be 0 or more"):
-        model.predict(frame)
+    assert model.prediction_table(frame).null_count().row(0) == (1, 1, 1)
+    assert "No prediction for 1 row whose exposure 'years' is missing" in caplog.text
+    assert model.evaluate(frame).test_score.rows == frame.height - 1
 
 
 def test_the_portfolio_follows_a_dated_count():

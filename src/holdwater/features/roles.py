@@ -19,13 +19,13 @@ class Roles(Stored):
     cluster: str | None = None
 
     def exposures(self, frame: pl.DataFrame) -> np.ndarray | None:
+        """NaN where one is missing, which leaves that row with no prediction."""
         if self.exposure is None:
             return None
         values = frame[self.exposure].to_numpy()
-        if bad := int((~((values >= 0) & np.isfinite(values))).sum()):
+        if bad := int((values < 0).sum()):
             raise HoldwaterError(
-                f"The exposure {self.exposure!r} must be 0 or more, but is negative or missing in "
-                f"{counted(bad, 'row')}. For a prediction per unit, set it to 1."
+                f"The exposure {self.exposure!r} is negative in {counted(bad, 'row')}."
             )
         return values
 

@@ -22,8 +22,6 @@ def split_for(candidates: BoundLayers, task: Task, options: Options, runner: Run
     shared = list(candidates.absorbed)
     if isinstance(options.group, str) and task.column(options.group) in candidates.effects:
         shared, options = [task.column(options.group), *shared], replace(options, group=False)
-    elif shared and options.group is None:
-        options = replace(options, group=False)
     split = choose_split(task, options, runner, literal=candidates.literal)
     for role in ("time", "group"):
         if role in split.rule.kind and (held := _held_out(split, candidates.effects, role)):

@@ -61,10 +61,16 @@ class Tally:
         if self.unseen:
             counts = (f"{name!r} in {counted(n, 'row')}" for name, n in self.unseen.most_common(8))
             said.append(f"Levels unseen in training: {', '.join(counts)}.")
-        if self.blank:
+        exposure = self.fitted.layout.roles.exposure
+        if unexposed := self.empty[exposure or ""]:
             said.append(
-                f"No prediction for {counted(self.blank, 'row')}: a value that the formula needs "
-                "is missing or out of its range, or is a level unseen in training."
+                f"No prediction for {counted(unexposed, 'row')} whose exposure {exposure!r} is "
+                "missing. For a prediction per unit, set it to 1."
+            )
+        if self.blank > unexposed:
+            said.append(
+                f"No prediction for {counted(self.blank - unexposed, 'row')}: a value that the "
+                "formula needs is missing or out of its range, or is a level unseen in training."
             )
         return said
 

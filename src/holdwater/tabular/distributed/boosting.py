@@ -22,6 +22,7 @@ from holdwater.learners.monotone import encode_for
 from holdwater.learners.rates import per_unit
 from holdwater.options.holdout_spec import parse_cut
 from holdwater.options.parsing import Options
+from holdwater.options.recipe import AUTO
 from holdwater.runs import Call
 from holdwater.schema.target import check_scorable, read_weights
 from holdwater.tabular.choose_split import role_options
@@ -88,6 +89,9 @@ def _spreadable(options: Options) -> Options:
             "Training across workers cannot be stopped, so it takes no time_limit."
         )
     (layer, *upper) = options.layers or [SPREADABLE]
+    own = {name: each for name, each in layer.items() if each.algorithm != AUTO}
+    if len(own) < len(layer):
+        layer = {f"{name}_auto" if name in own else name: e for name, e in SPREADABLE.items()} | own
     boosters = {
         name: each.but(categories="codes").checked()
         for name, each in layer.items()
