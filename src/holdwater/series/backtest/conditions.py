@@ -7,6 +7,7 @@ import numpy as np
 from holdwater.series.data.panel import Origins, Panel, mean_where, ratio
 from holdwater.series.effects.estimate import effects_of
 from holdwater.series.models.adjusted import adjusted_panel
+from holdwater.series.models.naive import Naive
 
 # With one or two values there is no movement to measure, so a share of the level stands in.
 UNKNOWN_MOVEMENT = 0.25
@@ -50,6 +51,8 @@ class Conditions:
     floor: np.ndarray
     # How many steps before the origin were unobserved, which puts its forecasts further ahead.
     unobserved: np.ndarray
+    # What seasonal naive forecasts.
+    repeated: np.ndarray
     # The mean of its recent values and of all, and the share of the recent ones that were 0.
     level: np.ndarray
     usual: np.ndarray
@@ -94,6 +97,7 @@ class Conditions:
             usual_movement=usual_movement,
             floor=panel.floor(origins),
             unobserved=(last - latest)[:, None],
+            repeated=Naive(panel.season).predict(panel, origins),
             level=level,
             usual=np.nan_to_num(panel.mean_before(panel.values, origins))[:, None],
             zeros=zeros,

@@ -8,7 +8,7 @@ import numpy as np
 
 from holdwater.stored import Stored
 
-MOST_FITTED = 4_000
+FEWEST_FITTED, MOST_FITTED = 50, 4_000
 MOST_COUNT = 2_000
 LEAST_MEAN = 1e-4
 # The values that are tried for each of CountModel's fields, in their order.
@@ -36,10 +36,10 @@ class CountModel(Stored):
     @classmethod
     def fit(cls, cells: CountCells, truth: np.ndarray) -> "CountModel":
         """The likeliest of a few."""
+        if len(truth) < FEWEST_FITTED:
+            return cls()
         from scipy.special import gammaln
 
-        if len(truth) < 50:
-            return cls()
         some = np.random.default_rng(0).permutation(len(truth))[:MOST_FITTED]
         cells = CountCells(cells.forecast[some], cells.usual[some], cells.dispersion[some])
         counts = np.maximum(truth[some], 0)

@@ -18,11 +18,11 @@ PROBABILITIES = np.concatenate([[0.001, 0.002], np.arange(1, 200) / 200, [0.998,
 # Which way the errors leaned is mostly the luck of one period, so it counts for this much at most.
 OWN_SIGN = 0.4
 # The errors' own shape counts for half at this many independent ones, and a t's for the rest.
-HALF_SHAPE, TAILS = 300, 5
+HALF_SHAPE = 300
 # Of the scale's coefficients, in the order of `_features`: what each is before any evidence,
 # and how far from that it may well be.
-PRIOR = np.array([-0.3, 0.27, 0.0, 0.5, 0.3, 0.5])
-PRIOR_SPREAD = np.array([0.15, 0.12, 0.15, 0.2, 0.15, 0.25])
+PRIOR = np.array([-0.3, 0.27, 0.0, 0.5, 0.3, 0.5, -0.15, 0.1])
+PRIOR_SPREAD = np.array([0.15, 0.12, 0.15, 0.2, 0.15, 0.25, 0.2, 0.15])
 # The steps of one forecast are worth at most this many independent errors.
 INDEPENDENT_STEPS = 2
 NARROWING = 1
@@ -91,18 +91,24 @@ def _small_counts(given: Conditions, forecasts: np.ndarray) -> tuple[np.ndarray,
 
 
 def _features(given: Conditions, forecasts: np.ndarray) -> list[np.ndarray]:
-    steps = np.arange(1, forecasts.shape[1] + 1)[None]
+    steps, logs = np.arange(1, forecasts.shape[1] + 1)[None], given.offset > 0
     usual = ratio(given.usual_movement + 0.1 * given.movement, given.movement, 1)
-    # Where effects do not already multiply, a forecast above the recent level errs by more.
-    ahead, lately = (np.abs(each) + given.movement for each in (forecasts, given.level))
-    growth = np.where(given.offset > 0, 1, np.clip(ratio(ahead, lately, 1), 0.2, 5))
+    least = np.where(logs, given.offset, given.movement)
+    growth = ratio(np.abs(forecasts) + least, np.abs(given.level) + least, 1)
+    growth = np.log(np.clip(growth, 0.1, 10))
+    departure = np.abs(given.working(forecasts) - given.working(given.repeated))
     return [
         np.ones((1, 1)),
         np.log(steps + given.unobserved),
         steps / steps.size,
         given.noise,
+        # A calm spell or a wild one is likely to end.
         np.log(usual),
-        np.log(growth),
+        # Errors grow with the forecast, though by less than in proportion.
+        growth * ~logs,
+        growth * logs,
+        # A forecast far from the last season's values leans more on the model.
+        np.log(np.minimum(1 + ratio(departure, given.movement), 10)) - 0.6,
     ]
 
 
@@ -175,14 +181,19 @@ def _fit_scale(sizes: np.ndarray, weight: np.ndarray, features: np.ndarray) -> n
 
 
 def _fit_shape(errors: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    from scipy.special import stdtrit
-
     order, total = np.argsort(errors), weight.sum()
     positions = (np.cumsum(weight[order]) - weight[order] / 2) / total
     own = np.interp(PROBABILITIES, positions, errors[order])
     own = OWN_SIGN * own + (1 - OWN_SIGN) * (own - own[::-1]) / 2
     trust = total / (total + HALF_SHAPE)
-    return trust * own + (1 - trust) * stdtrit(TAILS, PROBABILITIES)
+    return trust * own + (1 - trust) * t_quantiles()
+
+
+def t_quantiles() -> np.ndarray:
+    """Of Student's t with five degrees of freedom, from its closed form: SciPy is slow to import."""
+    angle = np.linspace(-1.5, 1.5, 3_001)
+    cdf = 0.5 + (angle + np.sin(angle) * np.cos(angle) * (1 + 2 / 3 * np.cos(angle) ** 2)) / np.pi
+    return np.sqrt(5) * np.tan(np.interp(PROBABILITIES, cdf, angle))
 
 
 @dataclass(frozen=True, eq=False)

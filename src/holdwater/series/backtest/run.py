@@ -27,6 +27,7 @@ from holdwater.series.models.registry import BASELINE, is_adjusted, is_costly
 
 # Of the first stage's time under a limit. The rest is for its forecasts.
 FIRST_TRAINING_SHARE = 0.5
+MOST_SLOTS_AHEAD = 3_000_000
 # So few origins decide only this much of a costly candidate's weight. The rest of it is a half.
 COSTLY_ORIGINS, COSTLY_EVIDENCE = 12, 0.4
 
@@ -50,6 +51,17 @@ class Backtest:
     forecasting: float = 0.0
     # The latest panel whose effects were estimated, and the seconds that this took.
     estimated: tuple[Panel, float] | None = None
+    # By stage, masked panels whose effects were estimated ahead of it.
+    masked: dict[str, Panel] = field(default_factory=dict)
+
+    def estimate_ahead(self, folds: Mapping[str, BacktestFold], runner: Runner) -> None:
+        """All stages' effects side by side, where neither time nor memory is short."""
+        panel = self.fit_input.panel
+        adjusted = any(map(is_adjusted, self.learners.values()))
+        if adjusted and runner.until is None and len(panel.values) < MOST_SLOTS_AHEAD:
+            self.masked = {name: panel.masked(fold.stage.cut) for name, fold in folds.items()}
+            panels = [panel, *self.masked.values()]
+            runner.here().map(lambda _, each: effects_of(each), None, panels, "Decomposing")
 
     def blend(self, stage: str) -> np.ndarray:
         if stage in self.adjusted:
@@ -79,7 +91,7 @@ class Backtest:
     ) -> None:
         """With no fold, the final stage."""
         stage = fold.stage if fold else Stage.final(self.fit_input.panel)
-        masked = self.fit_input.panel.masked(stage.cut)
+        masked = self.masked.pop(name, None) or self.fit_input.panel.masked(stage.cut)
         adjusted = any(is_adjusted(self.learners[each]) for each in names if each != BASELINE)
         training = self._with_effects(masked, runner) if adjusted else None
         if adjusted and training is None:
@@ -190,6 +202,7 @@ def run_backtest(
     runner: Runner,
 ) -> Backtest:
     run, folds = Backtest(learners, fit_input), {"validation": valid}
+    run.estimate_ahead(folds | ({"test": test} if test else {}), runner)
     run.run("validation", valid, list(learners), runner.share(0.45 if test else 0.6), True)
     run.check_survivors()
     first = run.rounds["validation"]

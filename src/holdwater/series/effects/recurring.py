@@ -22,7 +22,7 @@ YEAR_END = (324, 6)
 HALF_TRUST = 1.5
 # An entry seen once must be this many standard deviations out to be taken as more than noise.
 STANDS_OUT = 2.5
-WEEK_DECAY = 0
+WEEK_DECAY = 0.93
 
 
 @dataclass(frozen=True, eq=False)

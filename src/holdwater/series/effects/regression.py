@@ -14,7 +14,7 @@ from holdwater.series.effects.terms import Term
 LEVEL_RATES = np.array([0.025, 0.06, 0.12, 0.25, 0.5, 0.9])
 MOST_AUTOCORRELATION = 0.9
 # The degrees of freedom of the errors' t distribution.
-TAILS = 5
+TAILS = 10
 # A term's prior size counts as much as this many coefficients.
 PRIOR_COUNT = 1.0
 LEAST_NOISE = 1e-5

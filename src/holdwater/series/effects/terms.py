@@ -152,7 +152,7 @@ def _covariates(panel: Panel, lanes: Lanes, observed: np.ndarray) -> Iterator[Te
         if ((values[seen] == low) | (values[seen] == high)).all():
             flags = np.nan_to_num(lanes.matrix(values - np.median(values[seen]))) / (high - low)
             yield Term("covariates", flags[:, :, None], 1.0)
-            if lanes.step is not None and lanes.step < 8:
+            if lanes.step is not None and lanes.step < 8 and panel.future.shape[1] <= MOST_BENDING:
                 around = np.pad(flags, ((1, 1), (0, 0)))
                 yield Term("covariates", np.stack([around[:-2], around[2:]], axis=2), 0.2)
             continue

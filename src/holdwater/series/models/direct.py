@@ -19,7 +19,7 @@ DRAWS_PER_VALUE = 8
 LINEAR_ROWS, NETWORK_ROWS = 20_000, 40_000
 BATCH_SIZE = 256
 # By default, this many steps times the root of the number of values.
-STEPS_PER_ROOT = 3
+STEPS_PER_ROOT = 2
 MOST_INPUT = 6
 # The share of the first fit's work that goes to each that continues from it.
 LATER_SHARE = 0.5
@@ -54,8 +54,10 @@ def _fit_linear(fit_input: FitInput) -> DirectLinear:
     for _ in range(3 if fit_input.absolute else 1):
         weighted = inputs * (weight / np.maximum(np.abs(residuals), 0.5))[:, None]
         gram = (weighted.T @ inputs).astype(float)
+        # The last weight is the drift, which a trending series needs whole.
+        ridge = penalty * np.append(gram.diagonal()[:-1], 0.1 * gram[-1, -1]) + 1e-6
         weights = np.linalg.solve(
-            gram + np.diag(penalty * gram.diagonal() + 1e-6), target @ weighted
+            gram + np.diag(ridge), target @ weighted
         )
         residuals = target - inputs @ weights.astype(np.float32)
     return DirectLinear(weights)
@@ -107,7 +109,7 @@ def _gradient(
     return (np.clip(4 * errors, -1, 1) if absolute else errors) * weight / len(errors)
 
 
-DIRECT_LINEAR = SeriesAlgorithm(_fit_linear, {"penalty": Parameter.positive(30)}, calendar=True)
+DIRECT_LINEAR = SeriesAlgorithm(_fit_linear, {"penalty": Parameter.positive(150)}, calendar=True)
 DIRECT_NETWORK = SeriesAlgorithm(
     _fit_network,
     {

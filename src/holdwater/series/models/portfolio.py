@@ -7,10 +7,11 @@ import numpy as np
 from holdwater.learners.learner import Learner
 from holdwater.series.data.panel import Origins, Panel
 from holdwater.series.models.contract import FitInput
+from holdwater.series.effects.lanes import step_in_days
 from holdwater.series.models.registry import BASELINE
 
 AUTO = "auto"
-FEW_SERIES = 100
+MANY_SERIES = 100
 FEWEST_FOR_A_NETWORK = 8
 
 
@@ -31,28 +32,31 @@ def portfolio(
     named = {name: each for name, each in (given or {}).items() if each.algorithm != AUTO}
     if given and len(named) == len(given):
         return named
-    panel = fit_input.panel
-    covariates = panel.future.shape[1] + panel.past.shape[1]
-    plain = (
-        panel.wall is None
-        and not covariates
-        and len(panel) >= FEW_SERIES
-        and panel.season in (panel.periods or (panel.season,))
-    )
+    return _usual(fit_input) | named
+
+
+def _usual(fit_input: FitInput) -> dict[str, Learner]:
+    panel, step = fit_input.panel, step_in_days(fit_input.panel)
+    fractional = any(period % 1 for period in panel.periods)
+    many = len(panel) >= MANY_SERIES and not panel.future.shape[1] + panel.past.shape[1]
+    # With no dates to go by, many series say more of each other than a decomposition can.
+    calendar = step is not None or fractional or not many
     chosen = {BASELINE: Learner(BASELINE)}
-    chosen |= {name: Learner(name, calendar=not plain) for name in ("theta", "ets")}
+    chosen |= {name: Learner(name, calendar=calendar) for name in ("theta", "ets")}
     if panel.season > 1:
-        chosen["naive"] = Learner("naive", calendar=not plain)
-    sparse = np.mean(zero_shares(panel, fit_input.cut) > 0.3) > 0.05
-    if sparse:
-        chosen["tsb"] = Learner("tsb", calendar=not plain)
+        chosen["naive"] = Learner("naive", calendar=calendar)
+    if np.mean(zero_shares(panel, fit_input.cut) > 0.3) > 0.05:
+        chosen["tsb"] = Learner("tsb", calendar=calendar)
     if fit_input.cut.max() < FEWEST_FOR_A_NETWORK:
-        return chosen | named
-    short = max(round(0.55 * fit_input.lags), 1)
-    if plain:
+        return chosen
+    if calendar:
+        chosen["ets_slow"] = Learner("ets", alpha=0.05, beta=0, damping=0)
+        chosen["theta_raw"] = Learner("theta", calendar=False)
+        chosen |= {name: Learner(name) for name in ("direct_linear", "direct_network")}
+    else:
         chosen["network"] = Learner("network", calendar=False)
+    if many and (step is None or step > 20):
+        short = max(round(0.55 * fit_input.lags), 1)
         chosen["network_short"] = Learner("network", lags=short, calendar=False)
         chosen["network_raw"] = Learner("network", lags=short, adjusted=False, calendar=False)
-    else:
-        chosen |= {name: Learner(name) for name in ("direct_linear", "direct_network")}
-    return chosen | named
+    return chosen
