@@ -44,6 +44,10 @@ class Call:
     def running(self) -> Iterator[Runner]:
         options = self.options
         until = None if options.time_limit is None else time.monotonic() + options.time_limit
+        if self.command != "forecast" or options.layers:
+            # Loads SciPy's own BLAS, so that the runner's limit reaches it. A default forecast
+            # does without SciPy, whose import would be much of its time.
+            import scipy.linalg  # noqa: F401
         with (
             progress_bar() as progress,
             start_runner(options.threads, until, options.cache, options.dask, progress) as runner,

@@ -132,8 +132,6 @@ def start_runner(
     dask: Any = None,
     progress: Progress = Runner.progress,
 ) -> Iterator[Runner]:
-    import scipy.linalg  # noqa: F401  Loads SciPy's own BLAS, so that the limit reaches it.
-
     with ExitStack() as cleanup:
         cleanup.enter_context(one_blas_thread())
         cluster = None if dask is None else Cluster(dask)

@@ -1,0 +1,17 @@
+"""Quantiles of Student's t. Importing SciPy for them would be a fifth of a small forecast's time."""
+
+from typing import Any
+
+import numpy as np
+
+POINTS = 4_001
+
+
+def t_quantile(freedom: float, probability: Any) -> Any:
+    """To about five digits, for one degree of freedom or more."""
+    # As an angle, arctan(t / sqrt(freedom)), the density is a power of the cosine.
+    widest = min(np.pi / 2, 8 / np.sqrt(freedom))
+    angles = np.linspace(-widest, widest, POINTS)
+    density = np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1)
+    below = np.append(0, np.cumsum(density)) / density.sum()
+    return np.sqrt(freedom) * np.tan(np.interp(probability, below, angles))
