@@ -140,7 +140,7 @@ def test_a_history_shorter_than_the_horizon_is_forecast_with_doubt(length):
 def test_with_no_time_left_seasonal_naive_stands_in():
     result = hw.forecast(shops(), "units", horizon=7, time_limit=0.001)
     assert result.summary.winner == "seasonal_naive"
-    assert result.summary.skipped["network"] == "out of time"
+    assert result.summary.skipped["direct_network"] == "out of time"
 
 
 def test_a_cluster_gives_the_local_result():

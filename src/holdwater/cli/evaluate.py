@@ -3,7 +3,6 @@ from typing import Any
 import click
 
 from holdwater.cli import shared
-from holdwater.cli.predict import load_table_model
 from holdwater.options.reference import EVALUATING
 
 
@@ -15,9 +14,10 @@ from holdwater.options.reference import EVALUATING
 def command(
     model: str, data: str, trusted: tuple[str, ...], as_json: bool, strict: bool, **options: Any
 ) -> int:
-    """Score a saved model on new labelled rows, and check for drift."""
+    """Score a saved model on new labelled rows, or its forecast against what happened."""
+    from holdwater.api.load import load
     from holdwater.io.outputs import check_output
 
     check_output(options["report"], model)
-    result = load_table_model(model, trusted).evaluate(data, **shared.given(options))
+    result = load(model, trusted).evaluate(data, **shared.given(options))
     return shared.finish(result, as_json, strict)

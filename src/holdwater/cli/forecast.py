@@ -11,13 +11,15 @@ from holdwater.options.series_reference import FORECASTING
 from holdwater.report.text import aligned, figure
 
 SHOWN_ROWS = 24
-FILES = ("out", "save", "plot", "report")
+# Tables that in Python are attributes of the result.
+TABLES = ("totals", "components", "cumulative")
 
 
 @click.command("forecast")
 @click.argument("data")
-@shared.options(FORECASTING, "target", "horizon", "time", "id", "out", "save")
+@shared.options(FORECASTING, "target", "horizon", "time", "id", "hierarchy", "out", "save")
 @shared.option("model", "FILE", "Forecast from new history with a saved model, without refitting.")
+@shared.options(FORECASTING, *TABLES, "steps")
 @shared.options(FORECASTING, "plot", "report", "recipe", "freq", "season", "fill", "future")
 @shared.options(FORECASTING, "holidays", "static", "lags", "layers", "metric", "level", "quantiles")
 @shared.options(FORECASTING, "test", "valid", "folds", "train_on_all", "seed")
@@ -33,20 +35,53 @@ def command(
 ) -> int:
     """Forecast one series or many, with a backtest."""
     from holdwater.api.forecast import forecast
+    from holdwater.io.writing import write_table
 
     given = shared.given(typed)
     if as_json and given.get("out") == "-":
         raise HoldwaterError("Give --json or --out -, not both: each takes standard output.")
+    steps, tables = given.pop("steps", None), {n: given.pop(n) for n in TABLES if n in given}
+    if "hierarchy" in given:
+        given["hierarchy"] = [[nest] for nest in given["hierarchy"]]
+    _check_tables(tables, steps, given, data, model)
     result = _again(model, trusted, data, given) if model else forecast(data, **given)
-    lines = [] if model else [str(result), ""]
+    for name, path in tables.items():
+        write_table(
+            result.cumulative(steps) if name == "cumulative" else getattr(result, name), path
+        )
+    lines, written = [str(result), ""], [given.get("out"), *tables.values()]
+    written += [given.get(key) for key in ("save", "plot", "report")]
     if not given.get("out"):
         lines.append(_first_rows(result.table))
-    if files := " and ".join(given[key] for key in FILES if given.get(key, "-") != "-"):
+    if files := " and ".join(path for path in written if path not in (None, "-")):
         lines.append(f"Saved {printable(files)}.")
     if given.get("out") == "-":
         click.echo("\n".join(lines), err=True)
         return shared.NOT_HOLDING if strict and result.verdict != "holds" else 0
     return shared.finish(result, as_json, strict, "\n".join(lines))
+
+
+def _check_tables(
+    tables: dict[str, str], steps: int | None, given: dict[str, Any], data: str, model: str | None
+) -> None:
+    """Before any work is done."""
+    from holdwater.io.outputs import check_output
+    from holdwater.io.writing import check_table_format
+    from holdwater.options.parsing import whole
+
+    if steps is not None and "cumulative" not in tables:
+        raise HoldwaterError("--steps is the length of the sums that --cumulative FILE writes.")
+    whole("steps", steps, 1, given.get("horizon") or 2**62)
+    if "totals" in tables and not (model or given.keys() & {"hierarchy", "recipe"}):
+        raise HoldwaterError("--totals needs --hierarchy, which says what to add up.")
+    others = ("future", "holidays", "recipe", "out", "save", "plot", "report")
+    taken = [data, model, *(given.get(option) for option in others)]
+    for name, path in tables.items():
+        if path == "-":
+            raise HoldwaterError(f"Give --{name} a file: only --out writes to standard output.")
+        check_output(path, *taken)
+        check_table_format(path)
+        taken.append(path)
 
 
 def _again(path: str, trusted: tuple[str, ...], data: str, given: dict[str, Any]) -> Any:

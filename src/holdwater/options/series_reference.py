@@ -10,9 +10,18 @@ FORECASTING = (
         "target": Option("COL", "The column to forecast.", "the only other column of numbers"),
         "horizon": Option("N", "How many steps to forecast.", type=int),
         "time": Option(
-            "COL", "Dates, or a numeric clock. False: the rows are consecutive steps.", "detected"
+            "COLS",
+            "Dates or a numeric clock, or parts such as year,month. "
+            "False: the rows are consecutive steps.",
+            "detected",
         ),
         "id": Option("COLS", "The columns that name a series.", "detected", repeatable=True),
+        "hierarchy": Option(
+            "COLS",
+            "Columns to give totals by, from coarse to fine, as in state,store. Several such lists "
+            "cross.",
+            repeatable=True,
+        ),
         "freq": Option("STEP", "The step, such as 15min, h, d, business, w or month.", "inferred"),
         "season": Option(
             "N[,N]", "The season's length in steps, such as 7 or 52.18; 1 for none.", "inferred"
@@ -23,7 +32,11 @@ FORECASTING = (
         "fill": Option(
             "VALUE", "What an absent period means: a number, previous or missing.", "missing"
         ),
-        "future": Option("FILE|COLS", "Covariates known ahead: a table of them, or their columns."),
+        "future": Option(
+            "FILE|COLS",
+            "The plan: a table of the series, steps and covariates ahead. "
+            "Or the columns of those covariates.",
+        ),
         "static": Option(
             "COLS", "Covariates that never change within a series.", "detected", repeatable=True
         ),
@@ -32,7 +45,7 @@ FORECASTING = (
         "metric": Option(
             "NAME",
             "How to score: mase, rmsse, smape, wape, pinball, or a metric for tables.",
-            "mase, or rmsse if most series are mostly zero",
+            "mase, or rmsse with a hierarchy or if most series are mostly zero",
         ),
         "level": PREDICTING["level"],
         "quantiles": Option("P,P", "Further quantiles to give, such as 0.1,0.5,0.9."),
@@ -46,7 +59,17 @@ FORECASTING = (
         ),
         "folds": Option("N", "Origins per series in each set.", "by the data's size", int),
         "out": Option("FILE", "Write the forecasts: CSV, Parquet, xlsx, or - for standard output."),
+        "totals": Option("FILE", "Write the totals of the hierarchy."),
+        "components": Option("FILE", "Write what level, season, holidays and covariates each add."),
+        "cumulative": Option(
+            "FILE", "Write each series' sum over the next steps, with its bounds."
+        ),
+        "steps": Option("N", "How many steps a cumulative forecast sums.", "the horizon", int),
         "save": Option("FILE", "Save the model here, such as model.hw."),
         "plot": Option("FILE", "Draw history, backtest and forecast: PNG, SVG or PDF."),
     }
 )
+AGAINST_ACTUALS = READING | {
+    "metric": Option("NAME", "How to score, as for forecast.", "the model's"),
+    "report": RUNNING["report"],
+}

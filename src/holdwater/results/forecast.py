@@ -1,7 +1,7 @@
 """What `forecast` returns, and the model that forecasts again from new history."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,20 +10,25 @@ import polars as pl
 from holdwater.errors import HoldwaterError, listed
 from holdwater.io.writing import check_table_format, write_table
 from holdwater.messages import tell
-from holdwater.options.series_reference import FORECASTING
+from holdwater.options.parsing import whole
+from holdwater.options.series_reference import AGAINST_ACTUALS, FORECASTING
 from holdwater.options.signatures import StrPath, TableLike, given_options, takes
 from holdwater.persistence import model_file
 from holdwater.report import forecast_plot
 from holdwater.report.forecast import forecast_text
 from holdwater.report.text import plain
 from holdwater.results.base import ModelResult
+from holdwater.results.forecast_evaluation import ForecastEvaluation
 from holdwater.results.outputs import check_outputs
-from holdwater.series.backtest.result import draw
+from holdwater.scoring.metrics import Metric
+from holdwater.series.ahead import ForecastRun
 from holdwater.series.data.covariates import terms_by_role
+from holdwater.series.evaluate import evaluate_forecast
 from holdwater.series.fitted import FittedForecast
 from holdwater.series.models.linear import Autoregression
 from holdwater.series.models.windows import covariate_terms
-from holdwater.series.run import ForecastRun, forecast_again
+from holdwater.series.rolling import forecast_again
+from holdwater.series.run import refit
 from holdwater.series.summary import MOST_DRAWN, ForecastSummary
 
 if TYPE_CHECKING:
@@ -32,6 +37,8 @@ if TYPE_CHECKING:
 
 class Backtested(ModelResult[ForecastSummary]):
     """What a forecast and its model both say of the backtest."""
+
+    _fitted: FittedForecast
 
     def __str__(self) -> str:
         return forecast_text(self.summary)
@@ -44,6 +51,28 @@ class Backtested(ModelResult[ForecastSummary]):
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         return {name: value for name, value in super().to_dict().items() if name != "drawn"}
+
+    @takes(AGAINST_ACTUALS)
+    def evaluate(
+        self,
+        data: TableLike,
+        *,
+        metric: str | Metric | None = None,
+        report: StrPath | None = None,
+        encoding: str | None = None,
+        separator: str | None = None,
+        header_row: int | None = None,
+        sheet: str | int | None = None,
+    ) -> ForecastEvaluation:
+        """Score the forecast against what happened. A model holds the last one that it made.
+
+        `data` has the ids, the time and the target. Rows for other times are passed over.
+        """
+        given = given_options(locals())
+        check_outputs(given, data)
+        result = ForecastEvaluation(evaluate_forecast(self._fitted, data, given))
+        tell(result.notes, result.findings)
+        return result._written(given)
 
     def _page(self) -> "Page":
         from holdwater.report.html.series import forecast_page
@@ -73,12 +102,15 @@ class ForecastModel(Backtested):
         history: TableLike,
         future: TableLike = None,
         *,
+        horizon: int | None = None,
         level: float | None = None,
         quantiles: float | Sequence[float] | str | None = None,
         threads: int | None = None,
         dask: Any = None,
         out: StrPath | None = None,
+        save: StrPath | None = None,
         plot: StrPath | None = None,
+        report: StrPath | None = None,
         encoding: str | None = None,
         separator: str | None = None,
         header_row: int | None = None,
@@ -86,13 +118,53 @@ class ForecastModel(Backtested):
     ) -> "Forecast":
         """Forecast from the ends of `history`, which may hold new series, without refitting.
 
-        `level` and `quantiles` are the model's own unless they are given.
+        `level` and `quantiles` are the model's own unless they are given, and `horizon` may be
+        shorter. If the history has values that the fit did not see, the score and the verdict
+        are of the model's forecasts of those.
         """
         given = given_options(locals())
         check_forecast_outputs(given, history)
         run = forecast_again(self.fitted, history, given)
-        tell(run.history.notes)
+        tell(run.summary.notes, run.summary.findings)
         return Forecast(run)._written(given)
+
+    @takes(FORECASTING)
+    def refit(
+        self,
+        history: TableLike,
+        future: TableLike = None,
+        *,
+        horizon: int | None = None,
+        season: float | Sequence[float] | str | None = None,
+        holidays: str | TableLike | None = None,
+        metric: str | Metric | None = None,
+        level: float | None = None,
+        quantiles: float | Sequence[float] | str | None = None,
+        test: float | str | date | None = None,
+        valid: float | str | date | None = None,
+        folds: int | None = None,
+        time_limit: float | str | timedelta | None = None,
+        train_on_all: bool | None = None,
+        seed: int | None = None,
+        threads: int | None = None,
+        cache: StrPath | None = None,
+        dask: Any = None,
+        save: StrPath | None = None,
+        report: StrPath | None = None,
+        encoding: str | None = None,
+        separator: str | None = None,
+        header_row: int | None = None,
+        sheet: str | int | None = None,
+    ) -> "ForecastModel":
+        """A new model: the same columns, options and candidates on `history`, backtested afresh.
+
+        An option that is not given is as it was for this model, except a date to cut at.
+        """
+        given = given_options(locals())
+        check_forecast_outputs(given, history)
+        result = Forecast(refit(self.fitted, history, given))
+        tell(result.notes, result.findings)
+        return result._written(given).model
 
     def _lagged(self) -> Autoregression:
         member = self.fitted.members.get(self.summary.lag_candidate or "")
@@ -138,17 +210,46 @@ class ForecastModel(Backtested):
 
 
 class Forecast(Backtested):
-    """`table` holds the forecasts. The scores are those of the model's backtest."""
+    """`table` holds the forecasts. The scores are of values that the model had not seen."""
 
     def __init__(self, run: ForecastRun) -> None:
-        super().__init__(run.fitted.summary)
-        self._model, self._table = ForecastModel(run.fitted), run.table
-        self._history, self._tested = run.history, run.tested
+        super().__init__(run.summary)
+        self._fitted, self._model = run.fitted, ForecastModel(run.fitted)
+        self._ahead, self._history, self._tested = run.ahead, run.ahead.outlook.history, run.tested
 
     @property
     def table(self) -> pl.DataFrame:
         """A row per series and step: the ids, the time, forecast, low, high and any quantiles."""
-        return self._table
+        return self._ahead.table
+
+    @property
+    def totals(self) -> pl.DataFrame:
+        """A row per total of the hierarchy and step. Its columns are null where they are summed."""
+        return self._ahead.totals_table
+
+    @property
+    def components(self) -> pl.DataFrame:
+        """The rows of `table`, each forecast split into level, season, holidays and covariates."""
+        return self._ahead.outlook.components()
+
+    @takes(FORECASTING)
+    def cumulative(
+        self,
+        steps: int | None = None,
+        quantiles: float | Sequence[float] | str | None = None,
+        *,
+        level: float | None = None,
+    ) -> pl.DataFrame:
+        """A row per series, for the sum of its next `steps`: forecast, low, high and quantiles.
+
+        The 0.95 quantile is the stock that covers a lead time of `steps` 19 times in 20.
+        """
+        bounds = self._ahead.bounds.but(given_options(locals()))
+        steps = whole("steps", steps, 1, self.summary.horizon) or self.summary.horizon
+        if self._fitted.sums is None:
+            raise HoldwaterError("This model was saved with no errors of sums. Refit it.")
+        outlook = self._ahead.outlook
+        return outlook.cumulative(self._fitted.sums, steps, bounds.level, bounds.quantiles)
 
     @property
     def model(self) -> ForecastModel:
@@ -164,19 +265,18 @@ class Forecast(Backtested):
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        return super().to_dict() | {"table": plain(self.table)}
+        totals = {"totals": plain(self.totals)} if self._ahead.totals else {}
+        return super().to_dict() | {"table": plain(self.table)} | totals
 
     def plot(self, path: StrPath | None = None, series: Any = None) -> Any:
         """A matplotlib figure of history, backtest and forecast, saved if there is a `path`.
 
         `series` is an id or a list of them. By default a few are drawn, the worst first.
         """
-        history, drawn = self._history, self.summary.drawn
-        if series is not None or self._tested is None:
-            chosen = (
-                range(min(len(history.panel), MOST_DRAWN)) if series is None else self._find(series)
-            )
-            drawn = tuple(draw(history, self.table, self._tested, each) for each in chosen)
+        drawn = self.summary.drawn
+        if series is not None:
+            chosen = dict.fromkeys(self._find(series), ("", None))
+            drawn = self._ahead.drawn(self._tested, chosen, self._fitted.adjusted)
         return forecast_plot.plot(self.summary, drawn, path)
 
     def _find(self, series: Any) -> list[int]:
@@ -189,8 +289,12 @@ class Forecast(Backtested):
         return [numbers[name] for name in wanted]
 
     def _writers(self) -> dict[str, Callable[[Any], Any]]:
-        own = {"out": partial(write_table, self.table), "save": self.model.save, "plot": self.plot}
-        return {**own, **super()._writers()}  # type: ignore[dict-item]
+        own = {
+            "out": lambda path: write_table(self.table, path),
+            "save": self.model.save,
+            "plot": self.plot,
+        }
+        return {**own, **super()._writers()}
 
 
 def check_forecast_outputs(given: Mapping[str, Any], *inputs: Any) -> None:

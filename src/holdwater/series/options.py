@@ -9,6 +9,7 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from holdwater.errors import HoldwaterError
 from holdwater.io.column_names import find_column, match_columns
@@ -17,7 +18,7 @@ from holdwater.io.table import listed_columns
 from holdwater.learners.learner import Learner
 from holdwater.limits import MOST_HORIZON
 from holdwater.options.holdout_spec import Boundary, SecondTable, parse_cut
-from holdwater.options.parsing import READ_OPTIONS, RUN_OPTIONS, Options, names, share, whole
+from holdwater.options.parsing import Options, names, share, whole
 from holdwater.schema.dates import local_times
 from holdwater.schema.schema import infer_schema, parse_value
 from holdwater.series.backtest.origins import FromStep
@@ -28,13 +29,6 @@ from holdwater.series.models.contract import MOST_LAGS
 from holdwater.series.models.portfolio import AUTO
 from holdwater.series.models.registry import BASELINE, checked
 
-SERIES_OPTIONS = ("target", "time", "id", "freq", "fill", "drop", "types", "na", *READ_OPTIONS)
-FORECAST_OPTIONS = (
-    *SERIES_OPTIONS,
-    *RUN_OPTIONS,
-    *("horizon", "season", "lags", "level", "quantiles", "future", "static", "metric", "layers"),
-    *("test", "valid", "folds", "train_on_all", "out", "save", "plot", "report"),
-)
 MOST_QUANTILES = 99
 
 
@@ -145,12 +139,34 @@ def series_table(data: Any, read: ReadOptions) -> Table:
     table = read_table(data, read)
     if not table.frame.height:
         raise HoldwaterError(f"There are no rows in {table.name}.")
-    return table
+    # As text, a time of day is read as one.
+    return replace(table, frame=table.frame.cast({pl.Time: pl.String}))
 
 
 def _columns(value: Any, table: Table) -> list[str]:
 
     return list(dict.fromkeys(listed_columns(names(value), table)))
+
+
+def _time(value: Any, table: Table) -> str | tuple[str, ...] | bool | None:
+    if value is None or isinstance(value, bool):
+        return value
+    columns = _columns(value, table)
+    return tuple(columns) if len(columns) > 1 else next(iter(columns), None)
+
+
+def _hierarchy(value: Any, table: Table) -> tuple[tuple[str, ...], ...]:
+    """A list of lists. One list of names, or one name, is a single nest."""
+    if value is None:
+        return ()
+    if not isinstance(value, str | list | tuple):
+        raise HoldwaterError("hierarchy is lists of columns, as in [['state', 'store'], ['item']].")
+    flat = isinstance(value, str) or all(isinstance(each, str) for each in value)
+    nests = [tuple(listed_columns(names(nest), table)) for nest in ([value] if flat else value)]
+    columns = [name for nest in nests for name in nest]
+    if twice := [name for name in columns if columns.count(name) > 1]:
+        raise HoldwaterError(f"{twice[0]!r} is in the hierarchy twice. Name each column once.")
+    return tuple(nest for nest in nests if nest)
 
 
 def _names_columns(future: Any, table: Table) -> bool:
@@ -187,7 +203,7 @@ def history_of(data: Any, given: Mapping[str, Any], options: Options) -> History
     roles = Roles(
         horizon=horizon,
         target=column(options.target),
-        time=column(options.time),
+        time=_time(options.time, table),
         ids=_columns(given["id"] or (), table) if "id" in given else None,
         ahead=_columns(future, table) if named else (),
         static=_columns(given.get("static"), table),
@@ -195,6 +211,7 @@ def history_of(data: Any, given: Mapping[str, Any], options: Options) -> History
         fill=fill,
         types={column(name): kind for name, kind in (options.types or {}).items()},
         na=options.na,
+        hierarchy=_hierarchy(given.get("hierarchy"), table),
     )
     return learn_history(table, roles, None if named else series_table(future, ReadOptions()))
 

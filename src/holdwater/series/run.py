@@ -1,118 +1,160 @@
 """One run of `forecast`: read the history, backtest the candidates, and forecast."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import polars as pl
 
-from holdwater.checks.check import CheckResults
-from holdwater.ensemble.blend import blended
 from holdwater.errors import HoldwaterError
-from holdwater.findings import worst_first
 from holdwater.io.table import ReadOptions
-from holdwater.options.parsing import MOST_FOLDS, Options, parse_options, whole
+from holdwater.learners.learner import Learner
+from holdwater.options.holdout_spec import parse_cut
+from holdwater.options.parsing import Options, parse_options
 from holdwater.runs import Call
-from holdwater.series.backtest.evaluation import BacktestFold
-from holdwater.series.backtest.fitting import StageResult, forecast_with
-from holdwater.series.backtest.metrics import metric_for
-from holdwater.series.backtest.origins import plan_stages
+from holdwater.series.ahead import Ahead, ForecastRun, Totals, outlook_of
+from holdwater.series.backtest.metrics import OF_TABLES, OWN
 from holdwater.series.backtest.result import (
     BacktestResult,
-    backtest_text,
-    draw,
-    leaderboard,
-    winner_of,
 )
 from holdwater.series.backtest.run import Backtest, final_spread, run_backtest
+from holdwater.series.data.calendar import Holidays
 from holdwater.series.data.reading import History, read_history
-from holdwater.series.data.seasons import find_seasons
-from holdwater.series.effect_notes import effect_notes
-from holdwater.series.fitted import FittedForecast, lagged_member
-from holdwater.series.models.contract import FitInput
-from holdwater.series.models.linear import Autoregression
-from holdwater.series.models.portfolio import portfolio, zero_shares
-from holdwater.series.models.windows import complete_windows, usual_lags
+from holdwater.series.fitted import FittedForecast
+from holdwater.series.models.portfolio import portfolio
+from holdwater.series.models.windows import complete_windows
 from holdwater.series.options import (
     Bounds,
-    cut_of,
     history_of,
-    holidays_of,
+    horizon_of,
     lags_of,
     learners_of,
-    seasons_of,
     series_table,
 )
-from holdwater.series.summary import MOST_DRAWN, MOST_POINTS, ForecastSummary
-from holdwater.series.tables import forecast_table
-from holdwater.summary import Provenance
+from holdwater.series.planning.aggregates import Aggregates
+from holdwater.series.planning.hierarchy import Hierarchy
+from holdwater.series.planning.sums import fit_sums
+from holdwater.series.planning.totals import TotalsBacktest, backtest_totals
+from holdwater.series.prepare import prepare
+from holdwater.series.summarise import summarise
+from holdwater.series.summary import ForecastSummary, LevelScore
 
 # Under a time limit, scoring and writing get this many times as long as reading took.
 AFTERWARDS = 1.0
-
-
-class ForecastRun(NamedTuple):
-    fitted: FittedForecast
-    history: History
-    table: pl.DataFrame
-    # None with test=0, and for a forecast from a saved model.
-    tested: BacktestResult | None = None
+# Of a time limit, where there are totals to fit as well.
+SERIES_SHARE = 0.55
+# The options that a refit takes over, besides the roles of the columns. A date to cut at is not.
+KEPT_OPTIONS = ("season", "lags", "folds", "metric", "test", "valid", "train_on_all", "seed")
 
 
 def fit_and_forecast(data: Any, given: Mapping[str, Any]) -> ForecastRun:
+    return _fit("forecast", given, lambda options: history_of(data, given, options))
+
+
+def refit(fitted: FittedForecast, data: Any, given: Mapping[str, Any]) -> ForecastRun:
+    """With covariates known ahead and no plan, it fits the model and forecasts nothing."""
+    old, future = fitted.summary, given.get("future")
+    kept = {"level": old.level, "quantiles": fitted.quantiles, "horizon": fitted.layout.horizon}
+    given = kept | (fitted.settings or {"metric": old.metric, "season": old.seasons}) | dict(given)
+    if "metric" not in given and old.metric not in OWN + OF_TABLES:
+        raise HoldwaterError(f"A model does not keep your metric {old.metric!r}. Give it again.")
+    layout = replace(fitted.layout, horizon=horizon_of(given))
+
+    def read(options: Options) -> History:
+        plan = None if future is None else series_table(future, ReadOptions())
+        return read_history(series_table(data, options.read), layout, plan, None)
+
+    return _fit("refit", given, read, fitted.learners, fitted.holidays)
+
+
+def _fit(
+    command: str,
+    given: Mapping[str, Any],
+    read: Callable[[Options], History],
+    learners: dict[str, Learner] | None = None,
+    holidays: Holidays | None = None,
+) -> ForecastRun:
     # A forecast reads `folds` itself: it counts origins, of which one will do.
-    call = Call("forecast", given, parse_options({**given, "folds": None}))
+    call = Call(command, given, parse_options({**given, "folds": None}))
     options, bounds = call.options, Bounds().but(given)
-    learners = learners_of(options)
+    learners, level = learners_of(options) or learners, bounds.level
+    upper, totals = None, None
     with call.running() as runner:
         began = time.monotonic()
-        history = history_of(data, given, options)
-        history, fit_input, valid, test = _prepare(history, given, options, bounds)
-        learners = portfolio(fit_input, learners)
+        history, fit_input, valid, test = prepare(read(options), given, options, bounds, holidays)
+        folds = {"validation": valid} | ({"test": test} if test else {})
+        if hierarchy := Hierarchy.of(history) if history.layout.hierarchy else None:
+            aggregates = Aggregates.of(history.panel, hierarchy.summing, history.layout)
         if runner.until is not None:
             drawing = 1.0 * sum(bool(given.get(each)) for each in ("plot", "report"))
             spare = AFTERWARDS * (time.monotonic() - began) + began - call.started + drawing + 0.1
             runner = replace(runner, until=runner.until - spare)
-        run = run_backtest(learners, fit_input, valid, test, options.train_on_all, runner)
-    spread = final_spread(run, valid, test)
-    tested = BacktestResult(run, valid, test, bounds.level) if test else None
-    table = forecast_table(history, run.blend("final"), spread, bounds.level, bounds.quantiles)
-    provenance = call.provenance(history.source, [history.panel.values, history.panel.first])
-    summary = call.timed(_summarise(history, run, valid, tested, table, bounds.level, provenance))
-    keys = tuple(history.keys) if summary.lag_candidate else ()
+        on_all, first = options.train_on_all, runner.share(SERIES_SHARE) if hierarchy else runner
+        run = run_backtest(portfolio(fit_input, learners), fit_input, valid, test, on_all, first)
+        if hierarchy:
+            upper = backtest_totals(
+                hierarchy, aggregates, run, folds, learners, level, on_all, runner.share(0.9)
+            )
+            run.notes += upper.notes
+            whole = upper.fitted.spread.at(aggregates.panel, aggregates.panel.ends, upper.forecasts)
+            totals = Totals(hierarchy, aggregates, whole)
+        spread = final_spread(run, valid, test)
+        outlook = outlook_of(history, run.blend("final"), run.members, run.weights, spread, runner)
+    ahead, panel = Ahead(outlook, bounds, totals), history.panel
+    tested = BacktestResult(run, valid, test, level) if test else None
+    sums, sums_coverage = fit_sums(run, folds, spread, level)
+    provenance = call.provenance(history.source, [panel.values, panel.first])
+    summary = summarise(ahead, run, valid, tested, spread.adjusted, provenance)
+    summary = call.timed(replace(_with_levels(summary, upper), sums_coverage=sums_coverage))
     fitted = FittedForecast(
-        history.layout,
-        run.members,
-        run.weights,
-        spread,
-        bounds.quantiles,
-        keys,
-        summary,
-        history.panel.holidays,
+        layout=history.layout,
+        members=run.members,
+        weights=run.weights,
+        spread=spread,
+        quantiles=bounds.quantiles,
+        keys=tuple(history.keys),
+        summary=summary,
+        holidays=panel.holidays,
+        ends=outlook.start[: len(panel)],
+        settings=_settings(given, summary),
+        learners=_storable(learners, run),
+        sums=sums,
+        totals=upper.fitted if upper else None,
+        issued=ahead.issued(summary.metric),
     )
-    return ForecastRun(fitted, history, table, tested)
+    return ForecastRun(fitted, summary, ahead, tested)
 
 
-def forecast_again(fitted: FittedForecast, data: Any, given: Mapping[str, Any]) -> ForecastRun:
-    """From the ends of new history, without refitting."""
-    call, future = Call.of("forecast", given), given.get("future")
-    bounds = Bounds(fitted.summary.level, fitted.quantiles).but(given)
-    ahead = None if future is None else series_table(future, ReadOptions())
-    history = read_history(series_table(data, call.options.read), fitted.layout, ahead)
-    seen = history.keys.replace_strict(fitted.keys, range(len(fitted.keys)), default=-1)
-    panel = history.panel.with_calendar(fitted.summary.seasons, fitted.holidays)
-    panel = replace(panel, seen=seen.cast(pl.Int64).to_numpy())
-    members = StageResult({name: fitted.members[name] for name in fitted.weights})
-    with call.running() as runner:
-        done = forecast_with(members, panel, panel.ends, runner)
-    for name, why in done.failed.items():
-        raise HoldwaterError(f"The model's {name} failed: {why}.")
-    history, forecasts = replace(history, panel=panel), blended(done.forecasts, fitted.weights)
-    history = replace(history, notes=(*history.notes, *effect_notes(history, members.members)))
-    table = forecast_table(history, forecasts, fitted.spread, bounds.level, bounds.quantiles)
-    return ForecastRun(fitted, history, table)
+def _with_levels(summary: ForecastSummary, upper: TotalsBacktest | None) -> ForecastSummary:
+    score, baseline, coverage = summary.test_score, summary.baseline_score, summary.coverage
+    if upper is None or score is None or baseline is None or coverage is None:
+        return summary
+    own = LevelScore("each series", summary.series, score.value, baseline.value, coverage)
+    return replace(summary, levels=(*upper.levels, own), totals_coverage=upper.coverage)
+
+
+def _settings(given: Mapping[str, Any], summary: ForecastSummary) -> dict[str, Any]:
+    parsed = {"season": summary.seasons, "lags": summary.lags, "metric": summary.metric}
+    values = {name: parsed.get(name, given[name]) for name in KEPT_OPTIONS if name in given}
+    values |= {name: parse_cut(name, given[name]) for name in ("test", "valid") if name in given}
+    if summary.metric not in OWN + OF_TABLES:
+        del values["metric"]
+    plain = {
+        name: each.item() if isinstance(each, np.generic) else each for name, each in values.items()
+    }
+    kept = {
+        name: each for name, each in plain.items() if isinstance(each, int | float | str | tuple)
+    }
+    return {"seed": summary.provenance.seed} | kept
+
+
+def _storable(learners: dict[str, Learner] | None, run: Backtest) -> dict[str, Learner] | None:
+    """A user's estimator that earned no weight must not make the file need trusting."""
+    named = (learners or {}).items()
+    return {
+        n: each for n, each in named if each.algorithm != "estimator" or n in run.weights
+    } or None
 
 
 def window_matrices(data: Any, given: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
@@ -125,107 +167,3 @@ def window_matrices(data: Any, given: Mapping[str, Any]) -> tuple[np.ndarray, np
             "many. Use fewer lags or a shorter horizon."
         )
     return panel.history(origins, lags)[0], panel.truth(origins, panel.lengths)
-
-
-def _prepare(
-    history: History, given: Mapping[str, Any], options: Options, bounds: Bounds
-) -> tuple[History, FitInput, BacktestFold, BacktestFold | None]:
-    """Whatever is decided from the values is decided from those before the test."""
-    layout, panel = history.layout, history.panel
-    folds = whole("folds", given.get("folds"), 1, MOST_FOLDS)
-    cuts = [cut_of(name, given.get(name), layout) for name in ("valid", "test")]
-    valid, test = plan_stages(panel, layout.grid, cuts[0], cuts[1], folds)
-    before = test.cut if test else panel.lengths
-    calendar = layout.grid.seasons if layout.grid.dated else None
-    seasons = seasons_of(given) or find_seasons(panel, before, calendar)
-    panel = panel.with_calendar(seasons, holidays_of(given, layout))
-    if max(panel.seasons) > panel.lengths.max():
-        raise HoldwaterError(
-            f"A season of {max(panel.seasons):,} steps is longer than every series. Leave it out."
-        )
-    mostly_zero = np.mean(zero_shares(panel, before) > 0.5) > 0.5
-    metric = metric_for(options.metric or ("rmsse" if mostly_zero else "mase"))
-    backtests = [
-        BacktestFold(panel, stage, metric, bounds.scored) for stage in (valid, test) if stage
-    ]
-    kind = backtests[0].kind
-    if (kind.name == "mape" and (panel.values == 0).any()) or (
-        kind.name == "rmsle" and (panel.values < 0).any()
-    ):
-        raise HoldwaterError(
-            f"{kind.name} is undefined for the {'zeros' if kind.name == 'mape' else 'negatives'} "
-            f"in {layout.target!r}. Use mase, wape or rmse."
-        )
-    lags = lags_of(given) or usual_lags(panel)
-    fit_input = FitInput(
-        panel, valid.cut, lags, kind.loss in ("absolute", "relative"), options.seed
-    )
-    return replace(history, panel=panel), fit_input, backtests[0], backtests[1] if test else None
-
-
-def _summarise(
-    history: History,
-    run: Backtest,
-    valid: BacktestFold,
-    tested: BacktestResult | None,
-    table: pl.DataFrame,
-    level: float,
-    provenance: Provenance,
-) -> ForecastSummary:
-    panel, layout = history.panel, history.layout
-    notes = [*history.notes, *run.notes, *effect_notes(history, run.members)]
-    notes += [f"Skipped {name}: {why}." for name, why in run.skipped.items()]
-    if (
-        tested
-        and (flat := np.unique(tested.test.stage.origins.series[np.isnan(tested.test.scale)])).size
-    ):
-        notes.append(
-            f"{len(flat):,} of the series had not varied before the test, which leaves them no "
-            f"{valid.kind.name}. They are forecast but not scored."
-        )
-    score, baseline, gain = tested.scores if tested else (None, None, None)
-    chosen = (
-        tested.ranked() if tested else dict.fromkeys(range(len(panel))[:MOST_DRAWN], ("", None))
-    )
-    checks = tested.checks() if tested else CheckResults()
-    name = lagged_member(run.members, run.weights)
-    member = run.members.get(name or "")
-    weights, losses = np.empty(0), np.empty(0)
-    if isinstance(member, Autoregression):
-        weights, losses = member.weights[: member.lags, 0][::-1], member.loss_curve
-    return ForecastSummary(
-        source=history.source,
-        target=layout.target,
-        time=layout.time,
-        ids=layout.ids,
-        rows=int(np.sum(~np.isnan(panel.values))),
-        series=len(panel),
-        shortest=int(panel.lengths.min()),
-        longest=int(panel.lengths.max()),
-        frequency=layout.grid.name,
-        seasons=panel.periods,
-        horizon=panel.horizon,
-        lags=run.fit_input.lags,
-        covariates={each.name: each.role for each in layout.covariates},
-        metric=valid.kind.name,
-        greater_is_better=valid.kind.greater_is_better,
-        level=level,
-        backtest=backtest_text(history, valid, tested.test if tested else None),
-        leaderboard=leaderboard(run, valid),
-        winner=winner_of(run),
-        test_score=score,
-        baseline_score=baseline,
-        gain=gain,
-        mean_error=float(tested.errors.mean()) if tested else None,
-        coverage=float(tested.covered.mean()) if tested else None,
-        by_step=tested.by_step() if tested else (),
-        drawn=tuple(draw(history, table, tested, n, *why) for n, why in chosen.items()),
-        lag_candidate=name,
-        lag_weights=tuple(weights[:MOST_POINTS].tolist()),
-        loss_curve=tuple(enumerate(losses.tolist(), 1))[:: len(losses) // MOST_POINTS + 1],
-        findings=worst_first(checks.findings),
-        checked=checks.codes,
-        notes=tuple(dict.fromkeys(notes)),
-        skipped=run.skipped,
-        provenance=provenance,
-    )

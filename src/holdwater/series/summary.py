@@ -1,9 +1,13 @@
 """The plain values that describe a finished forecast. Their size does not grow with the data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from holdwater.stored import Stored
-from holdwater.summary import Gain, ModelSummary
+from holdwater.summary import Gain, ModelSummary, Score, Summary
+
+if TYPE_CHECKING:
+    import polars as pl
 
 MOST_DRAWN = 6
 MOST_POINTS = 600
@@ -38,6 +42,8 @@ class Drawn(Stored):
     backtests: tuple[Stretch, ...]
     # Starts at len(history). At most MOST_POINTS steps.
     forecast: Stretch
+    # What the level, the season, holidays and covariates each add to those steps.
+    components: dict[str, tuple[float, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,18 @@ class StepError(Stored):
     # Seasonal naive's score on the same values.
     baseline: float
     # The share of those values inside the interval.
+    coverage: float
+
+
+@dataclass(frozen=True)
+class LevelScore(Stored):
+    """One level of a hierarchy, named by the columns that it keeps apart."""
+
+    level: str
+    series: int
+    score: float
+    # Seasonal naive's score, and the share of the values inside their interval.
+    baseline: float
     coverage: float
 
 
@@ -93,3 +111,36 @@ class ForecastSummary(ModelSummary, Stored):
     # Of `dense`: (epoch, mean squared training error) pairs, at most MOST_POINTS. The error is in
     # the series' own units if there is one series, and on the standardised scale otherwise.
     loss_curve: tuple[tuple[int, float], ...]
+    # The median length of a series. Files of format 1 do not say.
+    usual_length: int | None = None
+    # With a hierarchy: each level's test score, the coarsest first, and the totals' coverage.
+    levels: tuple[LevelScore, ...] = ()
+    totals_coverage: float | None = None
+    # The coverage of sums over the first quarter, half and whole of the horizon.
+    sums_coverage: float | None = None
+    # Whether a fitted model forecast from new history, and whether that held values it had not
+    # seen. If so the scores are on those, and its test score from the fit is the promise.
+    rolled: bool = False
+    retested: bool = False
+    promised: Score | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ActualsSummary(Summary):
+    """Of a forecast against what happened. `rows` counts the forecasts whose value is known."""
+
+    test_score: Score
+    baseline_score: Score
+    gain: Gain
+    # The backtest's score, if it is by the same metric.
+    promised: Score | None
+    # The first and the last time that is scored.
+    period: tuple[str, str]
+    level: float
+    coverage: float
+    # By what share of the actual values the forecasts were too high.
+    bias: float
+    mean_error: float
+    levels: tuple[LevelScore, ...]
+    # A row per series, the worst first.
+    series: "pl.DataFrame"

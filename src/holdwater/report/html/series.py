@@ -1,17 +1,20 @@
 """The report of `forecast`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from holdwater.errors import counted
+from holdwater.report.forecast import level_rows
 from holdwater.report.html import common
 from holdwater.report.html.axes import number_axis, step_axis
 from holdwater.report.html.blocks import Block, Mark, Page, Plot, Ranges, Section, TableBlock, Tile
 from holdwater.report.html.common import percent
 from holdwater.report.html.quality import level_line
-from holdwater.report.html.series_chart import series_chart
+from holdwater.report.html.series_chart import components_chart, series_chart
 from holdwater.report.terminal import gain_text, metric_name
 from holdwater.report.text import figure
-from holdwater.series.summary import Drawn, ForecastSummary
+from holdwater.series.summary import Drawn, ForecastSummary, LevelScore
 
 RIVAL = "seasonal_naive"
 MOST_LISTED = 12
@@ -21,6 +24,7 @@ def forecast_page(summary: ForecastSummary) -> Page:
     ahead, many = counted(summary.horizon, "step"), summary.series > 1
     rows = common.score_range("This model", summary.test_score, "strong")
     rows += common.score_range("Seasonal naive", summary.baseline_score, "grey")
+    rows += common.score_range("When it was fitted", summary.promised)
     direction = common.direction(summary.metric, summary.greater_is_better)
     caption = f"{direction}. Bars are 95% intervals."
     lead = (
@@ -47,6 +51,8 @@ def forecast_page(summary: ForecastSummary) -> Page:
         sections=[
             Section("Forecasts", lead, series),
             common.findings_section(summary.findings, summary.checked),
+            _components(summary),
+            levels_section(summary.levels, summary.metric, "At the test origins."),
             Section("By horizon", "At the test origins.", _by_step(summary)),
             _candidates(summary, direction),
             common.notes_section(summary.notes, summary.covariates),
@@ -84,10 +90,26 @@ def _steps(summary: ForecastSummary) -> list[str]:
 def _listed(drawn: Drawn) -> TableBlock:
     ahead = drawn.forecast
     lines = zip(drawn.times[ahead.start :], ahead.forecast, ahead.low, ahead.high, strict=False)
-    rows = [[time, *(figure(each, ahead.high[0]) for each in rest)] for time, *rest in lines]
+    planned = [line for line in lines if not np.isnan(line[1])]
+    rows = [[time, *(figure(each, planned[0][3]) for each in rest)] for time, *rest in planned]
     caption = f"The first {MOST_LISTED} steps." * (len(rows) > MOST_LISTED)
     return TableBlock(
         "What comes next", caption, ["", "Forecast", "Low", "High"], rows[:MOST_LISTED]
+    )
+
+
+def _components(summary: ForecastSummary) -> Section:
+    size = "half" if summary.series > 1 else "full"
+    charts = [components_chart(each, size) for each in summary.drawn]
+    lead = "The forecast is the level, plus what the season, holidays and covariates each add."
+    return Section("What makes the forecast", lead, charts)
+
+
+def levels_section(levels: Sequence[LevelScore], metric: str, lead: str) -> Section:
+    header = ["Totals by", "Series", metric_name(metric), "Seasonal naive", "Inside the interval"]
+    table = TableBlock("", "", header, level_rows(levels), size="full")
+    return Section(
+        "By level", f"{lead} Each total is the sum of its parts.", [table] * bool(levels)
     )
 
 

@@ -37,3 +37,18 @@ def series_chart(drawn: Drawn, summary: ForecastSummary, size: str = "full") -> 
     if drawn.score is not None:
         said.append(f"Test {metric_name(summary.metric)} {figure(drawn.score) or 'undefined'}.")
     return Plot(drawn.name, " ".join(said), x, number_axis(*values), marks, size=size)
+
+
+def components_chart(drawn: Drawn, size: str) -> Plot | None:
+    """The level, and each effect that adds anything."""
+    if not drawn.components or np.isnan(drawn.forecast.forecast).all():
+        return None
+    steps = drawn.forecast.start + np.arange(len(drawn.forecast.forecast))
+    shape = "line" if len(steps) > 1 else "dots"
+    marks = [
+        Mark(shape, steps, values, None, f"c{at}", name)
+        for at, (name, values) in enumerate(drawn.components.items(), 1)
+        if name == "level" or np.nan_to_num(values).any()
+    ]
+    x = step_axis(int(steps[0]), int(steps[-1]), drawn.times)
+    return Plot(drawn.name, "", x, number_axis(*(mark.y for mark in marks), 0), marks, size=size)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from holdwater.schema.levels import level_keys
+from holdwater.schema.levels import differ_in_case, level_keys
 from holdwater.stored import Stored
 
 ROLES = ("future", "past", "static")
@@ -19,16 +19,18 @@ class Covariate(Stored):
     name: str
     role: str
     levels: tuple[str, ...] | None = None
+    case_sensitive: bool = False
 
     @classmethod
     def learn(cls, cells: pl.Series, role: str) -> "Covariate":
         if cells.dtype != pl.String:
             return cls(cells.name, role)
-        counts = _keys(cells).drop_nulls().alias("level").value_counts()
+        cased = differ_in_case(cells.drop_nulls().unique())
+        counts = _keys(cells, cased).drop_nulls().alias("level").value_counts()
         levels = counts.sort("count", "level", descending=[True, False])["level"]
         # Of two levels, one says it all.
         kept = levels[1:] if len(levels) == 2 and not cells.null_count() else levels
-        return cls(cells.name, role, tuple(sorted(kept[: MOST_LEVELS[role]])))
+        return cls(cells.name, role, tuple(sorted(kept[: MOST_LEVELS[role]])), cased)
 
     @property
     def terms(self) -> list[str]:
@@ -41,13 +43,14 @@ class Covariate(Stored):
         if self.levels is None:
             numbers = cells.to_numpy()
             return np.where(np.abs(numbers) < 1e30, numbers, np.nan).astype(np.float32)[:, None]
-        codes = _keys(cells).cast(pl.Enum(self.levels), strict=False).to_physical()
+        keys = _keys(cells, self.case_sensitive)
+        codes = keys.cast(pl.Enum(self.levels), strict=False).to_physical()
         return (codes.to_numpy()[:, None] == np.arange(len(self.levels))).astype(np.float32)
 
 
-def _keys(cells: pl.Series) -> pl.Series:
+def _keys(cells: pl.Series, case_sensitive: bool) -> pl.Series:
     distinct = cells.drop_nulls().unique()
-    keys = level_keys(distinct)
+    keys = level_keys(distinct, case_sensitive)
     return cells.replace_strict(distinct, keys, default=None, return_dtype=pl.String)
 
 

@@ -7,11 +7,13 @@ import polars as pl
 
 from holdwater.errors import HoldwaterError, counted
 from holdwater.io.memory import check_fits
+from holdwater.io.table import Table
 from holdwater.schema.schema import Schema
 from holdwater.series.data.covariates import Covariate, encode, terms_by_role
-from holdwater.series.data.grid import EVERY_DAY, Grid
+from holdwater.series.data.grid import DAY, Grid, on_clock
 from holdwater.series.data.panel import Panel, carried_forward, counting_within, starts_of
 from holdwater.series.data.rows import SeriesRows
+from holdwater.series.data.time_parts import TimeParts
 from holdwater.stored import Stored
 
 # Past this many steps per row, a wrong time or frequency is likelier than so many gaps.
@@ -34,10 +36,21 @@ class SeriesLayout(Stored):
     fill: float | str | None = None
     # Whether times are given back as plain dates.
     as_dates: bool = True
+    # The columns that the time is put together from, if there are several.
+    parts: TimeParts | None = None
+    # Lists of columns from coarse to fine, which cross.
+    hierarchy: tuple[tuple[str, ...], ...] = ()
 
     @property
     def clock(self) -> str | None:
         return self.time if self.time in self.schema else None
+
+    @property
+    def groupings(self) -> list[str]:
+        return [name for nest in self.hierarchy for name in nest]
+
+    def with_time(self, table: Table) -> Table:
+        return self.parts.joined(table) if self.parts else table
 
     def named(self, role: str) -> list[str]:
         return [each.name for each in self.covariates if each.role == role]
@@ -51,19 +64,30 @@ class SeriesLayout(Stored):
         if self.grid.unit == "time":
             zone = column.zone or ("UTC" if column.offsets else None)
             return times.dt.replace_time_zone("UTC").dt.convert_time_zone(zone) if zone else times
-        if self.as_dates and not self.grid.time_of_day:
+        if self.grid.zone:
+            utc = _in_zone(times, self.grid.zone).dt.convert_time_zone("UTC")
+            return utc if column.zone else utc.dt.replace_time_zone(None)
+        if self.as_dates and not self.grid.time_of_day and not self.grid.within_days:
             return times.cast(pl.Date)
-        placed = times.dt.replace_time_zone(column.zone, ambiguous="earliest", non_existent="null")
-        return times if placed.null_count() else placed
+        return _in_zone(times, column.zone) if column.zone else times
 
     def labels(self, positions: np.ndarray) -> tuple[str, ...]:
         stamps = self.stamps(positions)
         if not self.grid.dated:
             return tuple(f"{time:.12g}" for time in stamps)
         return tuple(
-            str(time).removesuffix(" 00:00:00") if self.grid.unit != "time" else str(time)
+            str(time).removesuffix(" 00:00:00") if not self.grid.within_days else str(time)
             for time in stamps
         )
+
+
+def _in_zone(wall: pl.Series, zone: str) -> pl.Series:
+    """A time that the clocks skip becomes the one an hour later."""
+    at, later = (
+        each.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+        for each in (wall, wall.dt.offset_by("1h"))
+    )
+    return at.fill_null(later)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +98,6 @@ class Placed:
     steps: np.ndarray
     first: np.ndarray
     lengths: np.ndarray
-    notes: tuple[str, ...]
 
     def slots(self, horizon: int) -> tuple[np.ndarray, np.ndarray]:
         """The rows that have a slot in the panel, and those slots."""
@@ -101,18 +124,16 @@ def place(rows: SeriesRows, layout: SeriesLayout) -> Placed:
             not layout.ids
         )
         advice = f"{several}Add up or remove true repeats"
-        zone = ". Local times need their zone where clocks go back" * (grid.unit == "time")
+        zone = ". Local times need their zone where clocks go back" * grid.within_days
         raise HoldwaterError(
             f"{layout.time!r} repeats a step in {counted(len(repeats), 'row')}, first "
             f"{rows.place(int(repeats[0]))}, and a series has one value per step. {advice}{zone}."
         )
-    lengths, notes = steps[observed[np.append(heads[1:], 0) - 1]] + 1, []
+    lengths = steps[observed[np.append(heads[1:], 0) - 1]] + 1
     ends = first + lengths * grid.every
     if layout.fill is not None and grid.dated:
         # The absent periods after a series' last row mean what those between its rows do.
         lengths = lengths + (ends.max() - ends) // grid.every
-    elif grid.dated and (early := int((ends <= ends.max() - grid.every).sum())):
-        notes.append(f"{early:,} of the series end early, and are forecast from their own ends.")
     if layout.fill is None and lengths.sum() > MOST_STEPS_PER_ROW * max(len(steps), 50):
         widest = int(np.argmax(np.diff(steps) * (np.diff(series) == 0))) + 1
         raise HoldwaterError(
@@ -122,7 +143,7 @@ def place(rows: SeriesRows, layout: SeriesLayout) -> Placed:
         )
     if grid.dated and grid.times(first + (lengths + layout.horizon) * grid.every).max() > LAST_TIME:
         raise HoldwaterError("The horizon reaches past the year 9999. Shorten it.")
-    return Placed(rows, steps, first, lengths, tuple(notes))
+    return Placed(rows, steps, first, lengths)
 
 
 def _check_grid(
@@ -132,8 +153,9 @@ def _check_grid(
     off = off & (not grid.rounds)
     if not grid.dated and not grid.rounds:
         off |= np.abs(grid.times(positions) - times.instants) > 0.2 * grid.tick
-    if grid.week != EVERY_DAY:
-        off |= np.abs(grid.times(positions) - times.wall) >= 86_400e6
+    if grid.unit == "dates":
+        off |= grid.times(positions) // DAY != grid.local(times.instants, times.wall) // DAY
+    off |= grid.closed_at(times)
     if off.any():
         raise HoldwaterError(
             f"{layout.time!r} runs {grid.name}, but not in {counted(int(off.sum()), 'row')}, first "
@@ -163,11 +185,7 @@ def make_panel(placed: Placed, layout: SeriesLayout) -> tuple[Panel, list[str]]:
         values[absent] = (
             carried_forward(values)[absent] if layout.fill == "previous" else layout.fill
         )
-    named = layout.named("static")
-    by_series = [frame[name].alias(str(at)) for at, name in enumerate(named)]
-    static = pl.DataFrame([pl.Series("series", placed.rows.times.series), *by_series])
-    static = static.group_by("series", maintain_order=True).agg(pl.all().drop_nulls().first())
-    static = static.rename({"series": "\x1f", **{str(at): name for at, name in enumerate(named)}})
+    static = placed.rows.firsts([*layout.named("static"), layout.target])
     panel = Panel(
         values=values,
         lengths=lengths,
@@ -179,23 +197,27 @@ def make_panel(placed: Placed, layout: SeriesLayout) -> tuple[Panel, list[str]]:
         static=encode(layout.covariates, "static", static),
         seen=np.arange(len(lengths)),
     )
-    if layout.grid.dated:
-        times = placed.rows.times
+    times = placed.rows.times
+    if layout.grid.dated and layout.schema[layout.time].offsets:
         shifts = carried_forward(laid_out((times.wall - times.instants).astype(float)))
-        wall = _wall_times(panel, layout, shifts).astype(np.int64)
-        panel = replace(panel, calendar=layout.grid.phases(wall), wall=wall)
-    return panel, notes
+        return with_wall_times(panel, layout, shifts.astype(np.int64)), notes
+    return with_wall_times(panel, layout), notes
 
 
-def _wall_times(panel: Panel, layout: SeriesLayout, shifts: np.ndarray) -> np.ndarray:
-    """Each slot's local time. Times with an offset but no zone keep the last offset seen."""
+def with_wall_times(panel: Panel, layout: SeriesLayout, shifts: np.ndarray | int = 0) -> Panel:
+    """Each slot's local time. Times with an offset but no zone are `shifts` ahead of UTC."""
     grid, sizes = layout.grid, panel.lengths + panel.horizon
-    positions = np.repeat(panel.first, sizes) + counting_within(sizes) * grid.every
-    if grid.unit != "time":
-        return grid.times(positions)
-    if layout.schema[layout.time].zone:
-        return layout.stamps(positions).dt.replace_time_zone(None).to_physical().to_numpy()
-    return positions + shifts
+    if not grid.dated:
+        return panel
+    # Series mostly share their times, so each run of them is worked out once.
+    runs, run_of = np.unique(np.column_stack([panel.first, sizes]), axis=0, return_inverse=True)
+    wall = grid.times(np.repeat(runs[:, 0], runs[:, 1]) + counting_within(runs[:, 1]) * grid.every)
+    if grid.unit == "time" and (zone := layout.schema[layout.time].zone):
+        wall = on_clock(wall, zone)
+    slots = np.repeat(starts_of(runs[:, 1])[run_of.ravel()], sizes) + counting_within(sizes)
+    if grid.unit == "time" and np.any(shifts):
+        wall, slots = wall[slots] + shifts, np.arange(len(slots))
+    return replace(panel, calendar=grid.phases(wall)[slots], wall=wall[slots])
 
 
 def _gap_notes(layout: SeriesLayout, absent: int, empty: int, infinite: int) -> list[str]:
@@ -211,42 +233,3 @@ def _gap_notes(layout: SeriesLayout, absent: int, empty: int, infinite: int) -> 
         kind = "Empty or infinite" if infinite else "Empty"
         notes.append(f"{kind} values of {layout.target!r}: {empty:,}. They count as unobserved.")
     return notes
-
-
-def add_future(
-    panel: Panel, layout: SeriesLayout, placed: Placed, future: SeriesRows | None
-) -> None:
-    """Writes the covariates of the steps ahead into the panel, and refuses any that lack some."""
-    horizon, grid = layout.horizon, layout.grid
-    slots = panel.slots(panel.ends, 0, horizon)
-    known = [each for each in layout.covariates if each.role == "future"]
-    columns = starts_of(np.array([len(each.terms) for each in known], int))
-    if future is not None:
-        given = pl.DataFrame({"key": future.keys.gather(future.times.series)}).with_row_index("row")
-        ours = pl.DataFrame({"key": placed.rows.keys}).with_row_index("series")
-        pairs = given.join(ours, on="key") if future.ids.width else given.join(ours, how="cross")
-        row, series = pairs["row"].to_numpy(), pairs["series"].to_numpy()
-        positions = grid.positions(future.times.instants, future.times.wall)[row]
-        if layout.clock is not None:
-            since = (positions - panel.first[series] + grid.every // 2) // grid.every
-            positions = since - panel.lengths[series]
-        inside = (positions >= 0) & (positions < horizon)
-        row, filled = row[inside], slots[series[inside], positions[inside]]
-        if len(np.unique(filled)) < len(filled):
-            twice = row[np.bincount(filled)[filled] > 1].min()
-            raise HoldwaterError(f"future has {future.place(twice)} twice. Remove the repeat.")
-        for each, start in zip(known, columns, strict=True):
-            if each.name in future.frame.columns:
-                values = each.encoded(future.frame[each.name])[row]
-                panel.future[filled, start : start + values.shape[1]] = values
-    for each, start in zip(known, columns, strict=True):
-        series, step = np.nonzero(np.isnan(panel.future[slots, start]))
-        if len(series):
-            at = panel.first[series[0]] + (panel.lengths[series[0]] + step[:1]) * grid.every
-            name = placed.rows.name(int(series[0]))
-            raise HoldwaterError(
-                f"{each.name!r} is a covariate known ahead, but it lacks "
-                f"{counted(len(series), 'step')} of the horizon, first {layout.labels(at)[0]}"
-                + (f" of the series {name!r}" if name else "")
-                + ". Give every step in future, or fit without it there to use it only as a lag."
-            )

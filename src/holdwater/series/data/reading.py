@@ -8,26 +8,30 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from holdwater.checks.check import CheckResults
 from holdwater.errors import HoldwaterError, counted, listed
 from holdwater.io.column_names import find_column, match_columns
 from holdwater.io.table import Table
 from holdwater.schema.schema import Schema, infer_schema
 from holdwater.series.data.covariates import Covariate
-from holdwater.series.data.grid import date_grid, number_grid
+from holdwater.series.data.frequency import date_grid, number_grid
+from holdwater.series.data.ids import check_groupings, find_ids, ids_among
 from holdwater.series.data.layout import (
     Placed,
     SeriesLayout,
-    add_future,
-    make_panel,
     observed_rows,
     place,
 )
 from holdwater.series.data.panel import Panel
-from holdwater.series.data.rows import SeriesRows, sorted_rows
+from holdwater.series.data.plan import Plan, planned_panel, planned_rows, trait_names
+from holdwater.series.data.rows import SeriesRows, later_rows, sorted_rows, written_ids
+from holdwater.series.data.schedules import hidden_zone
+from holdwater.series.data.time_parts import TimeParts, find_parts, named_parts
 
 CLOCK_NAMES = re.compile(r"(?i)ds|t|time|timestamp|date|step|period|index|year|month|week|day")
 OUTPUTS = ("forecast", "low", "high", "origin", "step", "actual")
 MOST_COVARIATES = 200
+MOST_OUT_OF_HOURS = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +40,7 @@ class Roles:
 
     horizon: int
     target: str | None = None
-    time: str | bool | None = None
+    time: str | tuple[str, ...] | bool | None = None
     ids: Sequence[str] | None = None
     ahead: Sequence[str] = ()
     static: Sequence[str] = ()
@@ -44,6 +48,9 @@ class Roles:
     fill: float | str | None = None
     types: dict[str, str] = field(default_factory=dict)
     na: Any = None
+    hierarchy: tuple[tuple[str, ...], ...] = ()
+    # Set once several columns have been joined into the time.
+    parts: TimeParts | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,94 +62,146 @@ class History:
     ids: pl.DataFrame
     keys: pl.Series
     notes: tuple[str, ...]
+    # Also a row per series, of what it may share with others: ids, groups and static covariates.
+    traits: pl.DataFrame
+    plan: Plan
+    # Of the covariates that are taken to be known ahead.
+    checks: CheckResults = field(default_factory=CheckResults)
 
     def name(self, series: int) -> str:
         return ", ".join(map(str, self.ids.row(series))) if self.ids.width else self.layout.target
 
 
 def learn_history(table: Table, roles: Roles, future: Table | None) -> History:
-    types = roles.types | dict.fromkeys(roles.ids or (), "category")
+    groupings = [name for nest in roles.hierarchy for name in nest]
+    types = roles.types | dict.fromkeys([*(roles.ids or ()), *groupings], "category")
     schema, typed = infer_schema(table, types, roles.na)
     frame, notes = typed.frame, [*table.notes, *typed.notes]
+    if not roles.parts and (parts := _time_parts(schema, frame, roles)):
+        types = {name: kind for name, kind in roles.types.items() if name not in parts.schema}
+        roles = replace(roles, time=parts.name, parts=parts, types=types)
+        return learn_history(
+            replace(parts.joined(table), notes=(*notes, parts.note)), roles, future
+        )
     time = _time(schema, frame, roles, notes)
     ids = roles.ids
-    if ids is None and (ids := _ids(schema, frame, time, roles.target)):
-        again = learn_history(table, replace(roles, ids=ids), future)
-        note = f"Took {listed(ids)} as the id of each series."
-        return replace(again, notes=tuple(dict.fromkeys([*notes, note, *again.notes])))
-    target = _target(schema, table, roles.target, [time, *ids])
-    rows = _rows(frame, table, target, time, ids)
-    dated = time is not None and schema[time].kind == "date"
-    grid = (date_grid if dated else number_grid)(rows.times, roles.freq)
-    as_dates = time is None or table.frame[time].dtype != pl.Datetime
-    name = time or next(each for each in ("time", "time_") if each not in schema)
+    if ids is None:
+        ids = find_ids(schema, frame, time, [roles.target], roles.hierarchy)
+        notes += [f"Took {listed(ids)} as the id of each series."] * bool(ids)
+        if any(schema[name].kind != "category" for name in ids):
+            again = replace(table, notes=tuple(dict.fromkeys(notes)))
+            return learn_history(again, replace(roles, ids=ids), future)
+    target = _target(schema, table, roles.target, [time, *ids, *groupings])
+    rows = sorted_rows(frame, written_ids(table, ids), schema, time, table.name)
+    rows, empty = _valued(rows, target, table.name)
+    if time is not None and schema[time].kind == "date":
+        grid = date_grid(rows.times, roles.freq, roles.fill is not None)
+    else:
+        grid = number_grid(rows.times, roles.freq)
+    if grid.zone:
+        notes.append(f"Read {time!r} as UTC, whose steps follow the clocks of {grid.zone}.")
     layout = SeriesLayout(
-        schema, target, name, tuple(ids), grid, roles.horizon, (), roles.fill, as_dates
+        schema=schema,
+        target=target,
+        time=time or next(each for each in ("time", "time_") if each not in schema),
+        ids=tuple(ids),
+        grid=grid,
+        horizon=roles.horizon,
+        fill=roles.fill,
+        as_dates=time is None or table.frame[time].dtype != pl.Datetime,
+        parts=roles.parts,
+        hierarchy=roles.hierarchy,
     )
-    placed = place(rows, layout)
+    placed = place(_in_opening_hours(rows, layout), layout)
+    future = future and layout.with_time(future)
     covariates = _covariates(placed, layout, roles, future, notes)
-    used = [target, *[time] * (time is not None), *ids, *(each.name for each in covariates)]
+    covariates, checks = _without_leaks(covariates, placed.rows, target, roles, future)
+    used = [target, *[time] * (time is not None), *ids, *groupings, *(c.name for c in covariates)]
     layout = replace(layout, schema=schema.select(map(str, used)), covariates=covariates)
-    return _history(table.name, placed, layout, future, notes)
+    history = _history(table.name, placed, empty, layout, future, layout.horizon, notes)
+    return replace(history, checks=checks)
 
 
-def read_history(table: Table, layout: SeriesLayout, future: Table | None) -> History:
-    """New history for a fitted model."""
-    typed = layout.schema.apply(table)
-    rows = _rows(typed.frame, table, layout.target, layout.clock, layout.ids)
-    placed = place(rows, layout)
-    gaps = rows.times.gaps(placed.steps)
+def read_history(
+    table: Table, layout: SeriesLayout, future: Table | None, steps: int | None
+) -> History:
+    """New history for a fitted model, of whose horizon the first `steps` are wanted."""
+    rows = later_rows(layout.with_time(table), layout.schema, layout.ids, layout.clock, table.name)
+    rows, empty = _valued(rows, layout.target, table.name)
+    if layout.grid.dated and not layout.grid.zone and hidden_zone(rows.times):
+        # The first change of the clocks may have come since the fit.
+        layout = replace(layout, grid=date_grid(rows.times, None, layout.fill is not None))
+    placed = place(_in_opening_hours(rows, layout), layout)
+    gaps = placed.rows.times.gaps(placed.steps)
     if layout.fill is None and len(gaps) > 2 and gaps.min() > 1:
         raise HoldwaterError(
             f"The model's series run {layout.grid.name}, but no two rows of {table.name} are one "
             "such step apart. Give history at the same frequency."
         )
-    return _history(table.name, placed, layout, future, [*table.notes, *typed.notes])
+    future = future and layout.with_time(future)
+    return _history(table.name, placed, empty, layout, future, steps, [])
 
 
 def _history(
-    source: str, placed: Placed, layout: SeriesLayout, future: Table | None, notes: list[str]
+    source: str,
+    placed: Placed,
+    empty: SeriesRows | None,
+    layout: SeriesLayout,
+    future: Table | None,
+    steps: int | None,
+    notes: list[str],
 ) -> History:
-    panel, gaps = make_panel(placed, layout)
-    ahead = None
-    if future is not None:
-        wanted = [*layout.ids, *layout.named("future")]
-        present = match_columns(wanted, future.frame.columns, future.name)
-        ids = layout.ids if set(layout.ids) & set(present) else ()
-        schema = layout.schema.select([*ids, *present, *filter(None, [layout.clock])])
-        ahead = sorted_rows(
-            schema.apply(future).frame, _written(future, ids), layout.clock, "future"
-        )
-    add_future(panel, layout, placed, ahead)
     rows = placed.rows
-    if late := int((placed.steps >= placed.lengths[rows.times.series]).sum()):
-        gaps.append(
-            f"The forecast starts after the last value, and so before {counted(late, 'empty row')}."
-        )
-    said = (*notes, *rows.notes, *placed.notes, *gaps)
-    return History(source, layout, panel, rows.ids, rows.keys, said)
+    panel, plan, said = planned_panel(placed, empty, layout, future, steps)
+    traits = rows.firsts(trait_names(layout))
+    check_groupings(rows, traits, layout)
+    said = [*notes, *rows.notes, *said]
+    return History(source, layout, panel, rows.ids, rows.keys, tuple(said), traits, plan)
 
 
-def _written(table: Table, ids: Sequence[str]) -> pl.DataFrame:
-    found = match_columns(ids, table.frame.columns, table.name)
-    return pl.DataFrame([table.frame[found[name]].alias(name) for name in ids])
-
-
-def _rows(
-    frame: pl.DataFrame, table: Table, target: str, time: str | None, ids: Sequence[str]
-) -> SeriesRows:
-    """Without the series that have no value at all."""
-    rows = sorted_rows(frame, _written(table, ids), time, table.name)
+def _valued(rows: SeriesRows, target: str, source: str) -> tuple[SeriesRows, SeriesRows | None]:
+    """The series that have a value, and any that have none."""
     series = rows.times.series
     valued = np.bincount(series, observed_rows(rows.frame, target)) > 0
     if not valued.any():
-        raise HoldwaterError(f"{target!r} has no values in {table.name}.")
-    if valued.all():
+        raise HoldwaterError(f"{target!r} has no values in {source}.")
+    return (
+        (rows, None) if valued.all() else (rows.where(valued[series]), rows.where(~valued[series]))
+    )
+
+
+def _in_opening_hours(rows: SeriesRows, layout: SeriesLayout) -> SeriesRows:
+    """Without the odd late opening. Many such rows stay, to be refused as off the grid."""
+    if layout.grid.unit != "open":
         return rows
-    kept = rows.frame.filter(valued[series])
-    names = listed(rows.name(int(each)) for each in np.flatnonzero(~valued))
-    again = sorted_rows(kept, rows.ids[series[valued[series]]], time, table.name)
-    return replace(again, notes=(*rows.notes, f"Left out the series {names}, with no values."))
+    closed = layout.grid.closed_at(rows.times)
+    if not 0 < closed.mean() <= MOST_OUT_OF_HOURS:
+        return rows
+    note = (
+        f"Left out {counted(int(closed.sum()), 'row')} outside the usual hours, first "
+        f"{rows.place(int(closed.argmax()))}."
+    )
+    kept = _valued(rows.where(~closed), layout.target, "the usual hours")[0]
+    return replace(kept, notes=(*rows.notes, note))
+
+
+def _time_parts(schema: Schema, frame: pl.DataFrame, roles: Roles) -> TimeParts | None:
+    if isinstance(roles.time, tuple):
+        return named_parts(schema, frame, roles.time)
+    if roles.time is False:
+        return None
+    taken = [roles.target, *(roles.ids or ()), *(name for n in roles.hierarchy for name in n)]
+
+    def repeats(time: Sequence[str], finer: Sequence[str]) -> bool:
+        ids = roles.ids
+        if ids is None:
+            ids = ids_among(schema, frame, time, [roles.target, *finer], roles.hierarchy)
+        return frame[[*time, *ids]].n_unique() < frame.height
+
+    given = roles.time if isinstance(roles.time, str) else None
+    return find_parts(
+        schema.select(n for n in schema.names if n not in taken), frame, given, repeats
+    )
 
 
 def _target(schema: Schema, table: Table, given: str | None, taken: list[str | None]) -> str:
@@ -173,8 +232,8 @@ def _time(schema: Schema, frame: pl.DataFrame, roles: Roles, notes: list[str]) -
         found = dates or (named if len(schema.columns) > 1 else [])
         if len(found) > 1:
             raise HoldwaterError(
-                f"The time could be any of {listed(found)}. Name one with time, or pass "
-                "time=False (--no-time) if the rows are consecutive steps."
+                f"The time could be any of {listed(found)}. Name it, or its parts, with time, or "
+                "pass time=False (--no-time) if the rows are consecutive steps."
             )
         if not found:
             if len(schema.columns) > 1:
@@ -204,30 +263,6 @@ def _check_not_packed(times: pl.Series) -> None:
             )
 
 
-def _ids(schema: Schema, frame: pl.DataFrame, time: str | None, target: str | None) -> list[str]:
-    """Where many times repeat, the coarsest column of names that tells the repeats apart.
-
-    With no times, a column whose every name has its rows together.
-    """
-    if time is not None and frame[time].n_unique() > 0.9 * frame.height:
-        return []
-    columns = [
-        c.name
-        for c in schema.columns
-        if c.name not in (time, target)
-        and (c.kind == "category" or (c.kind == "number" and re.search(r"(?i)(\b|_)id$", c.name)))
-    ]
-    columns.sort(key=lambda name: frame[name].n_unique())
-    if time is None:
-        runs = {name: len(frame[name].rle()) for name in columns}
-        whole = [name for name in columns if runs[name] == frame[name].n_unique()]
-        return [name for name in whole if 1 < runs[name] <= frame.height / 3][-1:]
-    for ids in [*([name] for name in columns), columns]:
-        if ids and frame[[time, *ids]].n_unique() == frame.height:
-            return ids
-    return []
-
-
 def _covariates(
     placed: Placed, layout: SeriesLayout, roles: Roles, future: Table | None, notes: list[str]
 ) -> tuple[Covariate, ...]:
@@ -240,12 +275,11 @@ def _covariates(
             find_column(name, layout.schema.names, "the history") for name in future.frame.columns
         )
         ahead |= set(given) - set(taken)
-        if not ahead:
-            raise HoldwaterError("future holds no covariate. Give it those known ahead.")
+        if not ahead and not match_columns(layout.ids, future.frame.columns, future.name):
+            raise HoldwaterError("future holds no id and no covariate. Give it those known ahead.")
     if wrong := (ahead | set(roles.static)) & set(taken):
         raise HoldwaterError(f"{listed(sorted(wrong))} cannot also be a covariate.")
-    beyond = placed.steps - placed.lengths[series]
-    coming = frame.filter((beyond >= 0) & (beyond < layout.horizon))
+    coming = frame.filter(planned_rows(placed, layout))
     covariates, ignored = [], []
     for name in others:
         cells, kind = frame[name], layout.schema[name].kind
@@ -257,10 +291,10 @@ def _covariates(
             raise HoldwaterError(f"{name!r} changes within a series, so it cannot be static.")
         if kind in ("date", "text") or not changes.any():
             ignored.append(name)
-        elif not varies and name not in ahead:
+        elif not varies and (name not in ahead or kind == "category" or name in roles.static):
             covariates.append(Covariate.learn(cells, "static"))
         else:
-            given_ahead = coming[name].count() == len(placed.lengths) * layout.horizon
+            given_ahead = 0 < coming[name].count() == coming.height
             role = "future" if name in ahead or given_ahead else "past"
             covariates.append(Covariate.learn(cells, role))
     if ignored:
@@ -271,3 +305,25 @@ def _covariates(
             "column is a series, unpivot the table to one column of ids and one of values."
         )
     return tuple(covariates)
+
+
+def _without_leaks(
+    covariates: tuple[Covariate, ...],
+    rows: SeriesRows,
+    target: str,
+    roles: Roles,
+    future: Table | None,
+) -> tuple[tuple[Covariate, ...], CheckResults]:
+    """A covariate that gives the target away is used only as a lag, unless it was declared."""
+    names = [each.name for each in covariates if each.role == "future"]
+    if not names:
+        return covariates, CheckResults()
+    from holdwater.checks.covariates import check_covariates
+
+    named = {
+        *roles.ahead,
+        *(match_columns(names, future.frame.columns, "future") if future else ()),
+    }
+    values = np.where(observed_rows(rows.frame, target), rows.frame[target], np.nan)
+    checks, leaky = check_covariates(rows.frame[names], values, rows.times.series, named)
+    return tuple(replace(c, role="past") if c.name in leaky else c for c in covariates), checks

@@ -1,15 +1,17 @@
 """A table's rows, numbered by series and sorted by time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
 
 from holdwater.errors import HoldwaterError, counted
+from holdwater.io.column_names import match_columns
+from holdwater.io.table import Table
 from holdwater.schema.levels import level_key
-from holdwater.schema.schema import local_times
+from holdwater.schema.schema import Schema, local_times
 from holdwater.series.data.grid import DAY, Times
 from holdwater.series.data.panel import counting_within
 
@@ -26,6 +28,26 @@ class SeriesRows:
     def name(self, series: int) -> str:
         return ", ".join(map(str, self.ids.row(series))) if self.ids.width else ""
 
+    def where(self, kept: np.ndarray) -> "SeriesRows":
+        """Some of the rows, and the series that still have any."""
+        if kept.all():
+            return self
+        left, series = np.unique(self.times.series[kept], return_inverse=True)
+        times = Times(self.times.instants[kept], self.times.wall[kept], series)
+        ids = self.ids[left] if self.ids.width else self.ids
+        frame, keys = self.frame.filter(kept), self.keys.gather(left)
+        return replace(self, frame=frame, times=times, ids=ids, keys=keys)
+
+    def firsts(self, names: Sequence[str]) -> pl.DataFrame:
+        """A row per series, of each column's first filled cell."""
+        columns = []
+        for name in names:
+            filled = np.flatnonzero(self.frame[name].is_not_null())
+            heads = filled[np.diff(self.times.series[filled], prepend=-1) > 0]
+            rows = pl.repeat(None, len(self.keys), dtype=pl.Int64, eager=True)
+            columns.append(self.frame[name].gather(rows.scatter(self.times.series[heads], heads)))
+        return pl.DataFrame(columns)
+
     def place(self, row: int) -> str:
         """A row's time and series, for a message."""
         name = self.name(int(self.times.series[row]))
@@ -40,8 +62,22 @@ def time_text(time: np.generic) -> str:
     return str(moment) if time % DAY else str(moment.date())  # type: ignore[operator]
 
 
+def later_rows(
+    table: Table, schema: Schema, ids: Sequence[str], time: str | None, source: str
+) -> SeriesRows:
+    """Of a table that is read with the types of an earlier one."""
+    typed = schema.apply(table)
+    rows = sorted_rows(typed.frame, written_ids(table, ids), schema, time, source)
+    return replace(rows, notes=(*table.notes, *typed.notes, *rows.notes))
+
+
+def written_ids(table: Table, ids: Sequence[str]) -> pl.DataFrame:
+    found = match_columns(ids, table.frame.columns, table.name)
+    return pl.DataFrame([table.frame[found[name]].alias(name) for name in ids])
+
+
 def sorted_rows(
-    typed: pl.DataFrame, written: pl.DataFrame, time: str | None, source: str
+    typed: pl.DataFrame, written: pl.DataFrame, schema: Schema, time: str | None, source: str
 ) -> SeriesRows:
     """`written` holds the id columns as they came. With no `time`, row order is the clock."""
     notes = []
@@ -55,7 +91,7 @@ def sorted_rows(
             )
     if not typed.height:
         raise HoldwaterError(f"There are no rows with a time in {source}.")
-    series, ids, keys = _numbered(typed, written, source)
+    series, ids, keys = _numbered(typed, written, schema, source)
     clock = np.arange(typed.height) if time is None else typed[time].to_physical().to_numpy()
     change = np.diff(series)
     if (change < 0).any() or (np.diff(clock)[change == 0] < 0).any():
@@ -71,7 +107,7 @@ def sorted_rows(
 
 
 def _numbered(
-    typed: pl.DataFrame, written: pl.DataFrame, source: str
+    typed: pl.DataFrame, written: pl.DataFrame, schema: Schema, source: str
 ) -> tuple[np.ndarray, pl.DataFrame, pl.Series]:
     names = written.columns
     if not names:
@@ -85,9 +121,9 @@ def _numbered(
     # Rows mostly come in runs of one series, and only the first of each needs looking up.
     changes = pl.any_horizontal(typed[name].ne_missing(typed[name].shift()) for name in names)
     heads = pl.select(changes).to_series().arg_true()
-    keys = series_keys(typed[heads], names)
+    keys = series_keys(typed[heads], names, schema)
     first = keys.arg_unique()
-    ids = pl.DataFrame([_as_written(written[name].gather(heads.gather(first))) for name in names])
+    ids = pl.DataFrame([as_written(written[name].gather(heads.gather(first))) for name in names])
     order = pl.Series(np.lexsort([each.rank("dense").to_numpy() for each in ids][::-1]))
     distinct = keys.gather(first).gather(order)
     numbers = keys.replace_strict(distinct, pl.int_range(len(order), eager=True)).to_numpy()
@@ -95,13 +131,13 @@ def _numbered(
     return np.repeat(numbers.astype(np.int32), sizes), ids[order], distinct
 
 
-def series_keys(typed: pl.DataFrame, names: Sequence[str]) -> pl.Series:
+def series_keys(typed: pl.DataFrame, names: Sequence[str], schema: Schema) -> pl.Series:
     columns = pl.DataFrame([typed[name].alias(str(at)) for at, name in enumerate(names)])
-    keys = pl.concat_str([level_key(pl.col(name)) for name in columns.columns], separator="\x1f")
-    return columns.select(keys).to_series()
+    keys = [level_key(pl.nth(at), schema[name].case_sensitive) for at, name in enumerate(names)]
+    return columns.select(pl.concat_str(keys, separator="\x1f")).to_series()
 
 
-def _as_written(ids: pl.Series) -> pl.Series:
+def as_written(ids: pl.Series) -> pl.Series:
     """Whole numbers from a text file become numbers again, so that they sort and join as such."""
     if ids.dtype != pl.String:
         return ids

@@ -1,0 +1,164 @@
+"""Backtesting the totals of a hierarchy, reconciling them with their parts, and their bounds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from holdwater.engine.runner import Runner
+from holdwater.learners.learner import Learner
+from holdwater.series.backtest.evaluation import BacktestFold
+from holdwater.series.backtest.intervals import Distribution, Spread
+from holdwater.series.backtest.origins import Stage
+from holdwater.series.backtest.result import BacktestResult
+from holdwater.series.backtest.run import Backtest, final_spread, run_backtest
+from holdwater.series.data.panel import mean_where, ratio
+from holdwater.series.models.contract import Forecaster
+from holdwater.series.models.portfolio import portfolio
+from holdwater.series.planning.aggregates import Aggregates
+from holdwater.series.planning.hierarchy import Hierarchy
+from holdwater.series.planning.outlook import Outlook, bound_names, ordered
+from holdwater.series.planning.reconcile import POWERS, Unreconciled
+from holdwater.series.summary import LevelScore
+from holdwater.stored import Stored
+
+Folds = Mapping[str, BacktestFold]
+
+
+@dataclass(frozen=True, eq=False)
+class FittedTotals(Stored):
+    members: dict[str, Forecaster]
+    weights: dict[str, float]
+    # Of the reconciled totals' errors.
+    spread: Spread
+    # One of POWERS.
+    power: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class TotalsBacktest:
+    fitted: FittedTotals
+    # The sums of the series' final forecasts.
+    forecasts: np.ndarray
+    levels: tuple[LevelScore, ...]
+    coverage: float | None
+    notes: tuple[str, ...]
+
+
+def backtest_totals(
+    hierarchy: Hierarchy,
+    aggregates: Aggregates,
+    parts: Backtest,
+    folds: Folds,
+    learners: Mapping[str, Learner] | None,
+    level: float,
+    on_all: bool,
+    runner: Runner,
+) -> TotalsBacktest:
+    """At the times of the parts' `folds`. It leaves the reconciled forecasts in `parts`."""
+    panel = aggregates.panel
+    own = {
+        name: replace(f, panel=panel, stage=_like(f.stage, aggregates)) for name, f in folds.items()
+    }
+    valid, test = own["validation"], own.get("test")
+    fit_input = replace(parts.fit_input, panel=panel, cut=valid.stage.cut)
+    run = run_backtest(portfolio(fit_input, learners), fit_input, valid, test, on_all, runner)
+    bottom, level_of = parts.fit_input.panel, hierarchy.level[aggregates.totals]
+
+    def both(name: str) -> Unreconciled:
+        ours, theirs = (
+            each[name].stage.origins if name in each else of.ends
+            for each, of in ((folds, bottom), (own, panel))
+        )
+        return Unreconciled(aggregates, bottom, ours, parts.blend(name), theirs, run.blend(name))
+
+    losses = np.zeros(len(POWERS))
+    # The test is scored with what validation chose, and then has its say in the final choice.
+    for name, fold in folds.items():
+        power, unreconciled = POWERS[losses.argmin()], both(name)
+        tried = {each: unreconciled.reconciled(each) for each in POWERS}
+        levels = level_of[own[name].stage.origins.series]
+        of_parts, of_totals = zip(*tried.values(), strict=True)
+        losses += _losses(fold, of_parts, np.zeros(len(fold.truth), int))
+        losses += _losses(own[name], of_totals, levels)
+        power = POWERS[losses.argmin()] if name == "validation" else power
+        parts.adjusted[name], run.adjusted[name] = tried[power]
+    power = POWERS[losses.argmin()]
+    parts.adjusted["final"], forecasts = both("final").reconciled(power)
+    members = {name: run.members[name] for name in run.weights}
+    fitted = FittedTotals(members, run.weights, final_spread(run, valid, test), power)
+    notes = (
+        "Totals are the sums of their parts. "
+        + (
+            "Forecasting them directly did not help in the backtest."
+            if power is None
+            else "The parts were moved towards direct forecasts of the totals, which helped in "
+            "the backtest."
+        ),
+        *run.notes,
+    )
+    if test is None:
+        return TotalsBacktest(fitted, forecasts, (), None, notes)
+    tested = BacktestResult(run, valid, test, level)
+    scores = tuple(_level_scores(hierarchy, level_of, tested))
+    return TotalsBacktest(fitted, forecasts, scores, float(tested.covered.mean()), notes)
+
+
+def _like(stage: Stage, aggregates: Aggregates) -> Stage:
+    lengths, series = aggregates.panel.lengths, stage.origins.series
+    origins, offsets = aggregates.origins_like(stage.origins, stage.offsets)
+    cut, end = ((aggregates.now - each)[series].min() for each in (stage.cut, stage.end))
+    return Stage(np.maximum(lengths - cut, 0), np.maximum(lengths - end, 0), origins, offsets)
+
+
+def _losses(fold: BacktestFold, tried: Sequence[np.ndarray], levels: np.ndarray) -> np.ndarray:
+    """For each of `tried`, the scaled error of each origin, averaged by level and then summed."""
+    seen, scale = ~np.isnan(fold.truth), fold.panel.naive_error(fold.stage.cut, 2)
+    weight = np.nan_to_num(1 / scale[fold.stage.origins.series]) / np.bincount(levels)[levels]
+    squares = (mean_where(np.nan_to_num(fold.truth - each) ** 2, seen)[:, 0] for each in tried)
+    return np.array([np.sqrt(each) @ weight for each in squares])
+
+
+def _level_scores(
+    hierarchy: Hierarchy, level_of: np.ndarray, tested: BacktestResult
+) -> list[LevelScore]:
+    test, found = tested.test, []
+    levels = level_of[test.stage.origins.series[test.scored[0]]]
+    for level, name in enumerate(hierarchy.names):
+        if len(cells := np.flatnonzero(levels == level)):
+            ours, theirs = (test.score_of(each, cells) for each in tested.predictions)
+            count, coverage = int((level_of == level).sum()), float(tested.covered[cells].mean())
+            found.append(LevelScore(name, count, ours, theirs, coverage))
+    return found
+
+
+def total_columns(
+    hierarchy: Hierarchy,
+    aggregates: Aggregates,
+    whole: Distribution,
+    outlook: Outlook,
+    parts: Mapping[str, np.ndarray],
+    level: float,
+    quantiles: Sequence[float],
+) -> dict[str, np.ndarray]:
+    """A row per total of the hierarchy, which sums the rows of the plan and no others.
+
+    `whole` is the distribution of the totals of the history's series, were all of them planned.
+    """
+    summing, wanted, count = hierarchy.summing, outlook.wanted, len(outlook.history.panel)
+    planned = outlook.forecasts * wanted
+    forecasts, rows = summing @ planned, aggregates.totals
+    share = np.clip(ratio(aggregates.summing @ planned[:count], whole.forecasts, 1), 0, 1)
+    floor = np.zeros((len(forecasts), 1))
+    floor[rows] = np.where(
+        aggregates.summing @ np.isinf(outlook.known.conditions.floor), -np.inf, 0
+    )
+    columns, names = {"forecast": forecasts}, bound_names(level, quantiles)
+    for name, quantile in zip(names, whole.quantiles([*names.values()]), strict=True):
+        known = np.zeros_like(forecasts)
+        known[rows] = (quantile - whole.forecasts) * np.sqrt(share)
+        # Launches may all do well or badly together, but not with the series that are known.
+        new = summing[:, count:] @ ((parts[name] - outlook.forecasts) * wanted)[count:]
+        shift = np.sign(known + new) * np.hypot(known, new)
+        columns[name] = np.maximum(forecasts + shift, np.where(forecasts < 0, -np.inf, floor))
+    return ordered(columns)
