@@ -8,6 +8,7 @@ import numpy as np
 
 from holdwater.scoring.metric_functions import Weighted
 from holdwater.scoring.metrics import Scorer, likeliest
+from holdwater.scoring.student import t_quantile
 from holdwater.splitting.rule import Rule
 from holdwater.splitting.values import Units
 from holdwater.summary import Gain, Score
@@ -120,8 +121,6 @@ def jackknife(at: Weighted, weight: np.ndarray | None, units: Units) -> tuple[fl
 
 def half_width(without: np.ndarray, risk: float = 0.05) -> float:
     """Half an interval that misses with chance `risk`, from leave-one-out values."""
-    from scipy.special import stdtrit
-
     without = without[np.isfinite(without)]
     count = len(without)
     if count < 2:
@@ -132,7 +131,7 @@ def half_width(without: np.ndarray, risk: float = 0.05) -> float:
     # When a few units hold most of the variance, the variance itself is less sure.
     kurtosis = count * ((squares / squares.sum()) ** 2).sum()
     freedom = min(count - 1, 2 * count / max(kurtosis - 1, 1e-9))
-    return float(stdtrit(freedom, 1 - risk / 2) * np.sqrt((count - 1) / count * squares.sum()))
+    return float(t_quantile(freedom, 1 - risk / 2) * np.sqrt((count - 1) / count * squares.sum()))
 
 
 def _bounded_interval(
