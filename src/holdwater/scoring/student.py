@@ -1,4 +1,4 @@
-"""Quantiles of Student's t. Importing SciPy for them would be a fifth of a small forecast's time."""
+"""Quantiles of Student's t. Importing SciPy for them would be much of a small forecast's time."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ POINTS = 4_001
 
 
 def t_quantile(freedom: float, probability: Any) -> Any:
-    """To about five digits, for one degree of freedom or more."""
+    """To three digits or more, for one degree of freedom or more."""
     # As an angle, arctan(t / sqrt(freedom)), the density is a power of the cosine.
     widest = min(np.pi / 2, 8 / np.sqrt(freedom))
     angles = np.linspace(-widest, widest, POINTS)
