@@ -10,6 +10,7 @@ import polars as pl
 
 from holdwater.features.anonymity import FEWEST_ROWS, hashed
 from holdwater.features.dates import date_parts
+from holdwater.features.numbered_dates import NumberedDate
 from holdwater.features.roles import Roles
 from holdwater.features.words import Lexicon, learn_lexicon, reads_as_title, text_sizes
 from holdwater.schema.cells import each_column
@@ -179,6 +180,8 @@ class InputLayout(Stored):
     # The categories that are also read as words.
     titles: dict[str, Lexicon] = field(default_factory=dict)
     roles: Roles = field(default_factory=Roles)
+    # The clock's date, if it is held as numbers.
+    numbered: NumberedDate | None = None
 
     def anonymised(self) -> "InputLayout":
         """A formula or a pipeline that reads the frame needs its levels as they were spelt."""
@@ -195,6 +198,9 @@ class InputLayout(Stored):
 
     def inputs(self, frame: pl.DataFrame) -> Inputs:
         parts, clock = date_parts(frame, self.dates, self.time)
+        if self.numbered is not None:
+            more, own = date_parts(pl.DataFrame({"on": self.numbered.dates(frame)}), ["on"], "on")
+            parts, clock = parts + more, [len(parts) + position for position in own]
         sizes = [size for name in self.texts for size in text_sizes(frame[name])]
         numbers = [*(frame[name].to_numpy() for name in self.numbers), *parts, *sizes]
         codes = each_column(
@@ -249,7 +255,10 @@ def learn_layout(
     kinds: Mapping[str, str],
     time: str | None = None,
     framed: Sequence[str] = (),
+    clock: Sequence[str] = (),
 ) -> InputLayout:
+    """`clock` names the columns that order the rows, of which `time` is the only one, if any."""
+
     def of_kind(kind: str) -> tuple[str, ...]:
         return tuple(name for name in kinds if kinds[name] == kind)
 
@@ -260,6 +269,7 @@ def learn_layout(
         texts={name: learn_lexicon(frame[name]) for name in of_kind("text")},
         time=time,
         framed=tuple(framed),
+        numbered=NumberedDate.learn(frame, clock) if set(clock) <= set(kinds) else None,
         titles={
             name: learn_lexicon(frame[name])
             for name in of_kind("category")

@@ -39,7 +39,8 @@ class Screened(SplitTask):
 
     def layout(self, rows: np.ndarray) -> InputLayout:
         frame = self.dataset.take(rows).frame
-        layout = learn_layout(frame, self.kinds, self.time, self.framed)
+        clock = self.clock.columns if self.clock else ()
+        layout = learn_layout(frame, self.kinds, self.time, self.framed, clock)
         return replace(layout, roles=self.input_roles)
 
     def training(self, rows: np.ndarray, layout: InputLayout) -> Training:
