@@ -49,7 +49,7 @@ class Blender:
         if data.rule.time is None:
             return blender
         # However many rows a few periods have, they say little of which model suits the next.
-        return replace(blender, units=min(units, PRIOR_UNITS), near=NEAR_WHEN_DATED)
+        return replace(blender, units=min(units, PRIOR_UNITS // 2), near=NEAR_WHEN_DATED)
 
     def loss(self, weights: Mapping[str, float]) -> float:
         shares = np.array([weights.get(name, 0) for name in self.names])

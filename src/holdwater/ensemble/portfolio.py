@@ -85,7 +85,7 @@ def _for_later_rows(data: Training) -> dict[str, Learner]:
     if data.objective.classes <= MANY_CLASSES:
         booster = booster.but(learning_rate=0.11, max_bin=min(booster.settings["max_bin"], 127))
     network = NETWORK.but(**DATED, hidden=(64, 32), learning_rate=0.006, most_steps=600)
-    timeless = booster.but(clock=False, half_life=0.5, log_link=True)
+    timeless = booster.but(clock=False, half_life=0.5, log_link=True, engineered=True, max_bin=63, colsample_bytree=0.35)
     if data.objective.classes > MANY_CLASSES:
         return {"lightgbm": booster, "mlp": network}
     return {"lightgbm": booster, "lightgbm_seasonal": timeless, "mlp": network}
