@@ -80,3 +80,9 @@ def test_look_alikes_that_have_an_id_are_entities():
     ids = np.random.default_rng(0).choice(5_000, 150, replace=False)
     frame = pl.concat([table(150).with_columns(c7=ids)] * 4).with_columns(idle=table(600)["a"])
     assert hw.audit(frame, "y").split.columns == ("c7",)
+
+
+def test_noise_in_every_number_does_not_leave_the_categories_to_tell_the_copies():
+    frame = pl.concat([table(200, "multiclass", noise=2).with_row_index("source")] * 3)
+    noise = np.random.default_rng(1).normal(0, 0.003, 600)
+    assert stay_together(frame.with_columns(pl.col("a", "b", "idle") + noise))

@@ -87,11 +87,14 @@ def _partial(dataset: Dataset, parts: Sequence[np.ndarray]) -> Copies | None:
         if gained[best] < max(LEAST_PARTIAL_SHARE * len(whole), 10):
             break
         kept = [part for at, part in enumerate(parts) if at not in ignored[best]]
+        rest = reduce(np.add, kept)
         # Rows that merely share their other values would often differ in the target.
-        apart = _distinct(reduce(np.add, kept)) - _distinct(reduce(np.add, kept) - kept[-1])
+        apart = _distinct(rest) - _distinct(rest - kept[-1])
         unlike = 1 - (np.unique(dataset.target, return_counts=True)[1] ** 2).sum() / len(whole) ** 2
-        if len(kept) > 1 and apart < 0.05 * unlike * gained[best] and (copies := _exact(kept)):
-            return Copies(copies.groups, tuple(names[at] for at in ignored[best]))
+        agree = len(kept) > 1 and apart < 0.05 * unlike * gained[best]
+        if agree and not _by_chance(rest, kept, _distinct(rest)):
+            groups = np.unique(rest, return_inverse=True)[1]
+            return Copies(groups, tuple(names[at] for at in ignored[best]))
     return None
 
 
