@@ -84,3 +84,10 @@ def test_recent_rows_can_count_for_more():
     learner = hw.Learner("linear", half_life=0.1, alpha=1e9)
     model = hw.fit(frame, "y", time="day", layers=[{"recent": learner}], test=0)
     assert model.predict(frame[:1])[0] == pytest.approx(10 * (1 - 0.5 ** (10 / 3)), abs=0.3)
+
+
+def test_a_dated_model_is_the_same_at_any_thread_count():
+    frame = sales(900, lambda day: day / 100)
+    one, several = (hw.fit(frame, "y", time="day", threads=threads) for threads in (1, 3))
+    assert one.test_score == several.test_score
+    assert np.array_equal(one.predict(frame), several.predict(frame))

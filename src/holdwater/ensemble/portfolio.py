@@ -85,7 +85,14 @@ def _for_later_rows(data: Training) -> dict[str, Learner]:
     if data.objective.classes <= MANY_CLASSES:
         booster = booster.but(learning_rate=0.11, max_bin=min(booster.settings["max_bin"], 127))
     network = NETWORK.but(**DATED, hidden=(64, 32), learning_rate=0.006, most_steps=600)
-    timeless = booster.but(clock=False, half_life=0.5, log_link=True, engineered=True, max_bin=63, colsample_bytree=0.35)
+    timeless = booster.but(
+        clock=False,
+        half_life=0.5,
+        log_link=True,
+        engineered=True,
+        max_bin=63,
+        colsample_bytree=0.35,
+    )
     if data.objective.classes > MANY_CLASSES:
         return {"lightgbm": booster, "mlp": network}
     return {"lightgbm": booster, "lightgbm_seasonal": timeless, "mlp": network}
@@ -166,6 +173,8 @@ def second_layer() -> dict[str, Learner]:
 def repeats(learner: Learner, data: Training) -> int:
     """How many seeds of a candidate the final model averages. Small tables can afford several."""
     rows = len(data)
+    if data.rule.time is not None:
+        return 2 if learner.algorithm == "mlp" and rows <= 2 * MEDIUM else 1
     # With many classes the network carries the blend, and is quick beside the booster.
     if rows > 2 * MEDIUM and data.objective.classes <= MANY_CLASSES:
         return 1

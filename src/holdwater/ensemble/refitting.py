@@ -16,6 +16,9 @@ from holdwater.learners.learner import Learner
 from holdwater.learners.member import BASELINE, Member
 from holdwater.summary import Entry
 
+# Each candidate's new members, and the candidates that could not be refitted.
+Refits = tuple[dict[str, tuple[Member, ...]], list[str]]
+
 
 def _affordable(
     built: ValidatedStack, candidates: Mapping[str, CandidateRun], rows: int, runner: Runner
@@ -38,13 +41,19 @@ def _affordable(
 
 
 def refitted(
-    built: ValidatedStack, stack: Stack, data: Training, runner: Runner, final: bool = False
+    built: ValidatedStack, stack: Stack, data: Training, runner: Runner
 ) -> tuple[Stack, list[str]]:
     """The stack with its first layer trained on `data`, and the candidates that could not be."""
+    members, late = refits(built, data, runner)
+    return stack.with_first_layer(members), late
+
+
+def refits(built: ValidatedStack, data: Training, runner: Runner, final: bool = False) -> Refits:
+    """The first layer and the baseline, trained on `data`."""
     same_rows = len(data) == len(built.data)
     candidates = {
         name: built.validation.candidates[name]
-        for name in sorted(stack.layers[0], key=lambda name: -built.layers[0].seconds[name])
+        for name in sorted(built.stack.layers[0], key=lambda name: -built.layers[0].seconds[name])
         if not (same_rows and built.validation.candidates[name].whole)
     }
     seconds = None if runner.until is None else runner.remaining
@@ -69,7 +78,7 @@ def refitted(
         for name, more in _members(again, data, runner).items():
             members[name] = (*members.get(name, ()), *more)
     members |= _members([(BASELINE_NAME, Job(BASELINE))], data, runner.here())
-    return stack.with_first_layer(members), [name for name in candidates if name not in members]
+    return members, [name for name in candidates if name not in members]
 
 
 def _with_seed(job: Job, seed: int) -> Job:

@@ -40,8 +40,6 @@ class Trend(Stored):
     slope: float
     # The level is the log of a factor, and otherwise an amount.
     multiplies: bool
-    # A target that was never negative is not led below zero.
-    least: float
 
     def at(self, time: np.ndarray) -> np.ndarray:
         time, span = np.nan_to_num(time, nan=self.knots[-1]), np.ptp(self.knots)
@@ -54,8 +52,7 @@ class Trend(Stored):
 
     def added_to(self, predicted: np.ndarray, inputs: Inputs) -> np.ndarray:
         level = self.at(inputs.numbers[:, self.column])[:, None]
-        whole = predicted * np.exp(level) if self.multiplies else predicted + level
-        return np.maximum(whole, self.least)
+        return predicted * np.exp(level) if self.multiplies else predicted + level
 
 
 def learn_trend(train: Training, bends: bool) -> Trend | None:
@@ -81,7 +78,6 @@ def learn_trend(train: Training, bends: bool) -> Trend | None:
         fitted - fitted.mean(),
         float(rise / span),
         train.multiplies,
-        0.0 if train.y.min() >= 0 else -np.inf,
     )
 
 

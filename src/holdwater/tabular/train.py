@@ -1,6 +1,10 @@
 """Training a table model: validate a stack, score it on sealed rows, refit it on every row."""
 
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +13,7 @@ from holdwater.checks.split.shared_rows import SeenRows
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.build import StackSpec, ValidatedStack
 from holdwater.ensemble.error_models import learn_conformal
-from holdwater.ensemble.refitting import refitted, with_narrower_intervals
+from holdwater.ensemble.refitting import Refits, refits, refitted, with_narrower_intervals
 from holdwater.ensemble.search import build
 from holdwater.ensemble.stack import Stack
 from holdwater.errors import listed
@@ -23,6 +27,8 @@ from holdwater.tabular.pricing import held_out_pricing
 from holdwater.tabular.reference import learn_reference
 from holdwater.tabular.screening import Screened
 from holdwater.tabular.summarise import summarise, with_final_remarks
+
+MOST_CELLS_SIDE_BY_SIDE = 10_000_000
 
 
 def train(
@@ -74,20 +80,22 @@ def complete(
     if not data.objective.is_classification:
         validated = _with_errors(validated, *_out_of_fold(screened, validated, tests), runner)
     stack, on_all = validated.stack, call.options.train_on_all
-    stack, late = scored_stack(
-        screened, validated, stack, on_all, runner.share(0.4 if on_all else 0.8)
-    )
-    if len(screened.test_rows):
-        tests = [predict_holdout(screened, stack, layout, screened.test_rows, runner)]
-    provenance = call.provenance(screened.task.name, screened.task.frame)
-    summary = summarise(screened, validated, tests, provenance, runner)
-    details = diagnose(screened, validated, tests, runner, costly=bool(call.given.get("report")))
-    reference = learn_reference(screened, validated, tests, on_all, runner)
-    if on_all:
-        layout, data = screened.whole
-        stack, late = refitted(validated, stack, data, runner.share(0.95), final=True)
-        if not late:
-            stack = with_narrower_intervals(validated, stack, summary.winning_entry, len(data))
+    with _final_refit(screened, validated, on_all, runner) as (final_refit, scoring):
+        stack, late = scored_stack(
+            screened, validated, stack, on_all, scoring.share(0.4 if on_all else 0.8)
+        )
+        if len(screened.test_rows):
+            tests = [predict_holdout(screened, stack, layout, screened.test_rows, scoring)]
+        provenance = call.provenance(screened.task.name, screened.task.frame)
+        summary = summarise(screened, validated, tests, provenance, scoring)
+        costly = bool(call.given.get("report"))
+        details = diagnose(screened, validated, tests, scoring, costly=costly)
+        reference = learn_reference(screened, validated, tests, on_all, scoring)
+        if on_all:
+            members, late = final_refit()
+            stack, (layout, data) = stack.with_first_layer(members), screened.whole
+    if on_all and not late:
+        stack = with_narrower_intervals(validated, stack, summary.winning_entry, len(data))
     summary = replace(summary, notes=(*summary.notes, *_privacy_notes(stack)))
     summary = call.timed(with_final_remarks(summary, stack, late))
     assert screened.task.target is not None
@@ -110,6 +118,34 @@ def complete(
         metric_needs=validated.spec.scorer.needs,
     )
     return TrainedModel(fitted, validated.spec.scorer, out_of_fold_table(screened, validated))
+
+
+@contextmanager
+def _final_refit(
+    screened: Screened, validated: ValidatedStack, wanted: bool, runner: Runner
+) -> Iterator[tuple[Callable[[], Refits], Runner]]:
+    """How to get the fits on every row, and the runner for the work before that.
+
+    A dated model is also refitted for its test, and neither refit has jobs enough to fill the
+    cores. So they run side by side, unless time is counted or memory may be short.
+    """
+
+    def refit(own: Runner) -> Refits:
+        return refits(validated, screened.whole[1], own.share(0.95), final=True)
+
+    twice = wanted and screened.rule.time is not None and len(screened.test_rows)
+    roomy = screened.main[1].inputs.numbers.size < MOST_CELLS_SIDE_BY_SIDE
+    if not (twice and roomy and runner.threads > 1) or runner.until or runner.cluster:
+        yield partial(refit, runner), runner
+        return
+    half = runner.threads // 2
+    silent = replace(runner, threads=runner.threads - half, progress=Runner.progress)
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            yield pool.submit(refit, silent).result, replace(runner, threads=half)
+        except BaseException:
+            runner.cancelled.set()
+            raise
 
 
 def _privacy_notes(stack: Stack) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from holdwater.checks.split.shared_rows import SeenRows, row_hashes
 from holdwater.engine.partitions import Partitions
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.build import ValidatedStack
@@ -115,6 +116,7 @@ class Booster:
     def __init__(self, fitted: Fitted, validated: ValidatedStack, runner: Runner) -> None:
         assert runner.cluster is not None
         self.fitted, self.validated, self.partitions = fitted, validated, Partitions(runner.cluster)
+        self.hashes: list[np.ndarray] = []
         self.candidates = {
             n: s for n, s in fitted.stack.layers[0].items() if n in fitted.stack.weights
         }
@@ -132,12 +134,13 @@ class Booster:
             name: replace(candidate, members=(self._boost(name),))
             for name, candidate in self.candidates.items()
         }
-        return replace(self.fitted, stack=replace(self.fitted.stack, layers=(candidates,)))
+        stack, seen = self.fitted.stack, SeenRows.of(np.concatenate(self.hashes))
+        return replace(self.fitted, stack=replace(stack, layers=(candidates,)), seen=seen)
 
     def _send(self, table: Table) -> None:
         fitted, objective = self.fitted, self.fitted.stack.objective
         typed, (y, usable) = fitted.schema.apply(table).frame, fitted.target.read(table)
-        weight = np.ones(len(y))
+        target, weight = y, np.ones(len(y))
         if "weight" in fitted.roles:
             weight = read_weights(typed[fitted.roles["weight"]])
         if "exposure" in fitted.roles:
@@ -153,9 +156,9 @@ class Booster:
         labels = (objective.working(y[rows]) - self.centre) / self.spread
         self.total, self.weight = self.total + weight @ labels, self.weight + weight.sum()
         self.least = y[rows].min(initial=self.least)
-        self.partitions.add(
-            self.encoder.transform(fitted.layout.inputs(typed[rows])), labels, weight
-        )
+        inputs = fitted.layout.inputs(typed[rows])
+        self.hashes.append(row_hashes(inputs, target[rows]))
+        self.partitions.add(self.encoder.transform(inputs), labels, weight)
 
     def _boost(self, name: str) -> Member:
         problem = replace(self.problem, settings=self.candidates[name].learner.settings)
