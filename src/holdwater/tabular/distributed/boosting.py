@@ -155,7 +155,7 @@ class Booster:
         weight *= abs(sampled.target[0]) if objective.definition.relative else 1
         labels = (objective.working(y[rows]) - self.centre) / self.spread
         self.total, self.weight = self.total + weight @ labels, self.weight + weight.sum()
-        self.least = y[rows].min(initial=self.least)
+        self.least = y[rows].astype(float).min(initial=self.least)
         inputs = fitted.layout.inputs(typed[rows])
         self.hashes.append(row_hashes(inputs, target[rows]))
         self.partitions.add(self.encoder.transform(inputs), labels, weight)
