@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
+from holdwater.errors import listed
 from holdwater.features.encoding import Features
 from holdwater.learners.contract import Algorithm, Fit, Problem
 from holdwater.scoring.links import in_all_classes, to_probabilities
@@ -49,6 +50,12 @@ def _as_given(matrix: Any) -> Any:
 
     frame = pd.DataFrame({column.name: column.to_numpy() for column in matrix})
     return frame.where(frame.notna(), np.nan)
+
+
+def _what_it_got(matrix: Any) -> str:
+    if isinstance(matrix, pl.DataFrame):
+        return f"it was given {listed(matrix.columns, 20)} (trust keeps a column that was left out)"
+    return "it was given a matrix (for named columns, pass hw.Learner(pipeline, raw=True))"
 
 
 def _weight_arguments(estimator: Any, weight: np.ndarray) -> dict[str, np.ndarray]:
@@ -94,7 +101,12 @@ def fit(problem: Problem) -> Fit:
     y = present.searchsorted(train.y) if train.objective.is_classification else train.y.copy()
     # OpenMP's limit is per thread, so it is set here, in the worker.
     with threadpool_limits(1, "openmp"):
-        estimator.fit(_as_given(problem.matrix), y, **weights)
+        try:
+            estimator.fit(_as_given(problem.matrix), y, **weights)
+        except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+            if not hasattr(estimator, "steps"):
+                raise
+            raise ValueError(f"{_what_it_got(problem.matrix)}, and failed with: {error}") from error
     return Fit(Estimator(Foreign(estimator), train.objective.classes, present))
 
 

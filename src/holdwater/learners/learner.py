@@ -40,7 +40,8 @@ class Learner(Stored):
     `min_count`, `engineered`, `entities`, `clock`, `seasonal`), `trend` and `half_life` for dated
     rows, `sample` to learn from at most that many rows, and `original=True` to see the table's
     columns in an upper layer.
-    An estimator with `raw=True` receives a pandas frame instead of a matrix.
+    An estimator with `raw=True` receives a pandas frame instead of a matrix, as does one whose
+    ColumnTransformer names its columns.
     """
 
     algorithm: str
@@ -124,7 +125,15 @@ def _with_clone(estimator: Any, parameters: dict[str, Any]) -> dict[str, Any]:
         raise HoldwaterError(
             f"{type(copy).__name__} has no parameter {key!r}. {did_you_mean(key, known)}"
         )
-    return {"estimator": Foreign(copy.set_params(**theirs)), **ours}
+    copy.set_params(**theirs)
+    return {"estimator": Foreign(copy), **({"raw": True} if _names_columns(copy) else {}), **ours}
+
+
+def _names_columns(estimator: Any) -> bool:
+    """Whether a ColumnTransformer in it picks columns by name or by type, which needs a frame."""
+    parts = (estimator, *estimator.get_params().values())
+    picks = (pick for part in parts for *_, pick in getattr(part, "transformers", None) or ())
+    return any(callable(pick) or np.asarray(pick).dtype.kind == "U" for pick in picks)
 
 
 def check_parameters(learner: Learner, defaults: Mapping[str, Any]) -> None:
