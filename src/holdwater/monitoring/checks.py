@@ -2,18 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
+from holdwater.checks.catalog import run_checks
 from holdwater.checks.check import Check, Stage, check
 from holdwater.errors import counted, listed
-from holdwater.findings import Finding
+from holdwater.findings import Finding, Severity
 from holdwater.monitoring.movement import Movement
 from holdwater.monitoring.reference import LEAST_IMPACT
 from holdwater.summary import Score
 
-# A change of mix must weigh more than a fault does, since the model can be right about it.
-LEAST_DRIFT = 0.015
-LEAST_PREDICTION_DRIFT = 0.08
+LEAST_PREDICTION_DRIFT = 0.15
 # A change to fewer of the rows gets no note, unless it is a doubt.
 NOTABLE = 0.05
 # Of the model's gain over the baseline.
@@ -33,39 +31,33 @@ class MonitorStage(Stage):
     promised: Score | None = None
     baseline: Score | None = None
     greater_is_better: bool = False
-    # With `by`: its name, and the doubts of each period or group taken alone.
+    # With `by`: its name, and each period or group taken alone.
     by: str | None = None
-    parts: Mapping[str, tuple[Finding, ...]] = field(default_factory=dict)
+    parts: Mapping[str, "MonitorStage"] = field(default_factory=dict)
 
     def changed(self, code: str) -> dict[str, Movement]:
         return {name: each for name, each in self.columns.items() if each.change[0] == code}
 
-    @property
-    def prediction_drift(self) -> float:
-        """0 unless the predictions have clearly moved, or left their range."""
-        if (own := self.predictions) is None:
-            return 0.0
-        moved = own.unusual >= LEAST_PREDICTION_DRIFT or max(own.outlying, own.emptied) >= 0.01
-        return own.moved or own.outlying or own.emptied if moved else 0.0
 
-
-def _column_check(
-    code: str, says: Callable[[Movement], str], remedy: str, least: float = LEAST_IMPACT
-) -> Check[MonitorStage]:
+def _column_check(code: str, says: Callable[[Movement], str], remedy: str) -> Check[MonitorStage]:
     def run(stage: MonitorStage) -> list[Finding] | None:
         changed = stage.changed(code)
         impact = sum(each.impact for each in changed.values())
-        names = [n for n, each in changed.items() if each.change[1] >= NOTABLE or impact >= least]
+        matters = impact >= LEAST_IMPACT
+        # What weighs little beside the worst is not named with it.
+        names = [
+            name
+            for name, each in changed.items()
+            if (each.impact >= impact / 20 if matters else each.change[1] >= NOTABLE)
+        ] or list(changed)[: 5 * matters]
         if not names:
             return []
         worst = changed[names[0]]
         message = f"{names[0]!r} {says(worst)}."
         message += f" The same kind of change is in {listed(names[1:])}." if names[1:] else ""
-        message += f" The model hardly {'feels' if code == 'drift' else 'relies on'} it." * (
-            impact < least
-        )
+        message += "" if matters else " That hardly moves the predictions."
         evidence = {"share": worst.change[1], "impact": impact}
-        severity: Any = "doubt" if impact >= least else "note"
+        severity: Severity = "doubt" if matters else "note"
         return [Finding(code, severity, message, remedy, tuple(names), {**evidence})]
 
     return Check(code, MonitorStage, run)
@@ -112,13 +104,11 @@ broken_link = _column_check(
         f"{each.partner!r}"
     ),
     "Look for a join or a sort that put values in the wrong rows.",
-    LEAST_DRIFT,
 )
 drift = _column_check(
     "drift",
     lambda each: f"has moved: {each.moved:.0%} of the rows would have to change to match training",
     "Check that the change is real, and refit once such rows have labels.",
-    LEAST_DRIFT,
 )
 
 
@@ -126,7 +116,11 @@ drift = _column_check(
 def prediction_drift(stage: MonitorStage) -> list[Finding] | None:
     if stage.predictions is None:
         return None
-    if not (moved := stage.prediction_drift):
+    moved = stage.predictions.moved
+    # The final model is surer of itself than those that made the held-out predictions were, so a
+    # difference counts only if some column can explain it.
+    explained = any(each.moved for each in stage.columns.values())
+    if not explained or stage.predictions.unusual < LEAST_PREDICTION_DRIFT:
         return []
     message = f"The predictions have moved: {moved:.0%} of them are unlike those of held-out rows."
     remedy = "Start with the columns that moved most."
@@ -147,8 +141,8 @@ def expected_drop(stage: MonitorStage) -> list[Finding] | None:
         Finding(
             "expected-drop",
             "doubt",
-            f"These rows are harder to predict: expect {expected.metric} {expected.value:.4g}, "
-            f"against {promised.value:.4g} when the model was fitted.",
+            f"The model should do worse on these rows: expect {expected.metric} "
+            f"{expected.value:.4g}, against {promised.value:.4g} when the model was fitted.",
             "Plan on the expected score, and evaluate when labels arrive.",
             evidence={"expected": expected.value, "promised": promised.value},
         )
@@ -166,11 +160,11 @@ def few_rows(stage: MonitorStage) -> list[Finding]:
 
 @check("local-fault", MonitorStage)
 def local_fault(stage: MonitorStage) -> list[Finding] | None:
-    """A fault in one week of a year is too diluted to show in the whole."""
+    """A fault in one week of a year is diluted in the whole. A week's own mix is no fault."""
     if stage.by is None:
         return None
-    troubled = {part: findings for part, findings in stage.parts.items() if findings}
-    if not troubled:
+    troubled = {name: faults for name, part in stage.parts.items() if (faults := _faults(part))}
+    if not troubled or (2 * len(troubled) > len(stage.parts) and _faults(stage)):
         return []
     *earlier, last = troubled
     worst = troubled[last][0]
@@ -178,6 +172,10 @@ def local_fault(stage: MonitorStage) -> list[Finding] | None:
     message = f"Where {stage.by!r} is {last}: {worst.message}{also}"
     evidence = {"parts": tuple(troubled)}
     return [Finding("local-fault", "doubt", message, worst.remedy, worst.columns, {**evidence})]
+
+
+def _faults(stage: MonitorStage) -> list[Finding]:
+    return [each for each in run_checks(stage, FAULTS).findings if each.severity == "doubt"]
 
 
 FAULTS = (emptied_column, new_levels, changed_units, out_of_range)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from holdwater.explain.histogram import Histogram
 from holdwater.features.anonymity import FEWEST_ROWS
-from holdwater.monitoring.histogram import Histogram
 from holdwater.scoring.decision import Decision
 from holdwater.scoring.metrics import Scorer
 from holdwater.scoring.objective import Objective
@@ -27,11 +27,6 @@ class Unlabelled:
     bins: Mapping[str, np.ndarray]
     predicted: np.ndarray
     weight: np.ndarray | None = None
-
-    def take(self, rows: np.ndarray) -> "Unlabelled":
-        bins = {name: each[rows] for name, each in self.bins.items()}
-        weight = None if self.weight is None else self.weight[rows]
-        return Unlabelled(bins, self.predicted[rows], weight)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +71,7 @@ class ErrorModel(Stored):
     """Classes are drawn by their predicted probabilities, and numbers by `sizes`."""
 
     sizes: ErrorSizes | None = None
-    # By the model's metric, on held-out rows: the real score, and that of drawn labels.
+    # By the model's metric, on held-out rows: their score, the final model's, and drawn labels'.
     scores: tuple[float, ...] = field(default=())
 
     @classmethod
@@ -87,17 +82,20 @@ class ErrorModel(Stored):
         objective: Objective,
         scorer: Scorer,
         decision: Decision,
+        final_score: float | None,
     ) -> "ErrorModel":
+        """`final_score` is what the final model would score on these rows, if not what they do."""
         model = cls(None if objective.is_classification else ErrorSizes.of(rows, truth, objective))
-        real = scorer(truth, decision.shown_to(scorer, rows.predicted), rows.weight)
-        drawn = model.expected(rows, objective, scorer, decision)[0]
-        return replace(model, scores=(real, drawn)) if np.isfinite(real + drawn) else model
+        shown = decision.shown_to(scorer, rows.predicted)
+        found = scorer(truth, shown, rows.weight)
+        real = found if final_score is None else final_score
+        drawn = model.expected(rows, shown, objective, scorer)[0]
+        return replace(model, scores=(found, real, drawn)) if np.isfinite(real + drawn) else model
 
     def expected(
-        self, rows: Unlabelled, objective: Objective, scorer: Scorer, decision: Decision
+        self, rows: Unlabelled, shown: np.ndarray, objective: Objective, scorer: Scorer
     ) -> tuple[float, float]:
-        """The score, and its standard deviation over the labels that these rows might get."""
-        shown = decision.shown_to(scorer, rows.predicted)
+        """The score of `shown`, and its standard deviation, over the labels `rows` might get."""
         draws = self.sizes.draws(rows, objective) if self.sizes else _classes(rows.predicted)
         scores = np.array([scorer(truth, shown, rows.weight) for truth in draws])
         scores = scores[np.isfinite(scores)]
@@ -107,7 +105,7 @@ class ErrorModel(Stored):
         if not self.scores:
             return value, spread
         # Drawn labels miss the real score by some ratio, which is taken to hold for new rows.
-        real, drawn = self.scores
+        _, real, drawn = self.scores
         best = scorer.bounds[scorer.greater_is_better]
         if not np.isfinite(best) or drawn == best:
             return value + real - drawn, spread

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from holdwater.explain.histogram import Histogram
 from holdwater.features.anonymity import FEWEST_ROWS
-from holdwater.monitoring.histogram import Histogram
 from holdwater.stored import Stored
 
 MOST_COLUMNS = 40
@@ -14,6 +14,7 @@ FEWEST_COMPARED = 30
 RIDGE = 0.01
 # A weaker correlation with the other columns is not watched.
 LEAST_STRENGTH = 0.15
+LEAST_LOST = 0.2
 SCORES = 2
 
 
@@ -62,7 +63,7 @@ class Links(Stored):
         covariances = self._covariances(bins)
         while len(left) > 1 and rows >= FEWEST_COMPARED:
             lost = self._weakening(covariances, rows, left, risk)
-            if lost.max() <= self.usual:
+            if lost.max() <= self.usual + LEAST_LOST:
                 break
             # A broken column weakens its partners too, but less. Of two that had only each
             # other, the one that matters more is named.

@@ -2,19 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from holdwater.explain.histogram import COMMON_SHARE, DECILES, ROUNDING, Histogram, excess_share
 from holdwater.features.inputs import UNSEEN
-from holdwater.monitoring.histogram import DECILES, Histogram, excess_share
 from holdwater.monitoring.reference import ColumnReference, Reference
 
 # The chance that each of the four kinds of test fires on any column, when nothing has changed.
 RISK = 0.004
 LEAST_FACTOR = 1.5
 FEWEST_VALUES = 20
-# A column that has moved less is still a guide to the others.
-STEADY = 0.1
+# A column that has moved less has not drifted, and is still a guide to the others.
+LEAST_MOVE = 0.1
 
 
 @dataclass(frozen=True)
@@ -31,15 +32,19 @@ class Movement:
     stuck: float
     # The factor and the offset that would turn training values into these.
     units: tuple[float, float] | None = None
+    # The share of its numbers that are beyond nearly all of training's.
+    outside: float = 0.0
     unlinked: float = 0.0
     partner: str = ""
+    # What the faulty cells were seen to do to the predictions, on the scale of `impact`.
+    felt: float = 0.0
 
     @property
     def unusual(self) -> float:
         """How much further it has moved than the training rows did among themselves."""
         return max(self.moved - self.reference.usual_move, 0.0)
 
-    @property
+    @cached_property
     def change(self) -> tuple[str, float]:
         """The code of the finding that explains the most, and the share of rows that it touches."""
         faults = {
@@ -53,11 +58,24 @@ class Movement:
         for code, share in faults.items():
             if share and share >= max(self.unusual, *faults.values()) / 2:
                 return code, max(share, self.unusual)
-        return ("drift", self.unusual) if self.unusual else ("", 0.0)
+        return ("drift", self.unusual) if self.unusual >= LEAST_MOVE else ("", 0.0)
+
+    @property
+    def is_fault(self) -> bool:
+        return self.change[0] not in ("", "drift")
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a fault that no choice among sound rows could look like."""
+        if self.change[0] == "changed-units":
+            return self.outside > 0.3
+        if self.change[0] == "emptied-column":
+            return self.reference.histogram.empty_share < 0.05 or self.empty > 0.95
+        return self.change[0] in ("new-levels", "out-of-range")
 
     @property
     def impact(self) -> float:
-        return self.reference.impact(self.change[1])
+        return max(self.reference.impact(self.change[1]), self.felt)
 
 
 def movements(
@@ -71,7 +89,7 @@ def movements(
     }
     if links := reference.links:
         bins = {name: reference.columns[name].histogram.bins(values[name]) for name in links.scores}
-        changed = {name for name in bins if found[name].moved > STEADY}
+        changed = {name for name in bins if found[name].moved >= LEAST_MOVE}
         for link in links.broken(bins, changed, risk):
             own = found[link.column]
             found[link.column] = replace(own, unlinked=link.share, partner=link.partner)
@@ -89,6 +107,7 @@ def movement(column: ColumnReference, values: np.ndarray, risk: float) -> Moveme
     new = int((known == UNSEEN).sum()) if histogram.is_category else 0
     far = histogram.beyond_fences(histogram.counts) / histogram.rows
     unusual = moved > column.usual_move and len(known) >= FEWEST_VALUES
+    outside = histogram.share_outside(known) if unusual else 0.0
     return Movement(
         reference=column,
         moved=moved,
@@ -99,7 +118,8 @@ def movement(column: ColumnReference, values: np.ndarray, risk: float) -> Moveme
         # Something that only grows, such as a year, is expected to leave its range.
         outlying=excess(histogram.beyond_fences(counts), far) if column.usual_move < 0.5 else 0.0,
         stuck=_stuck(column, known) * len(known) / rows if unusual else 0.0,
-        units=_units(histogram, known) if unusual else None,
+        units=_units(histogram, known, outside) if unusual else None,
+        outside=outside,
     )
 
 
@@ -107,13 +127,18 @@ def _stuck(column: ColumnReference, known: np.ndarray) -> float:
     """The share of values that have gathered on one, as when a default fills a column."""
     histogram, (distinct, sizes) = column.histogram, np.unique(known, return_counts=True)
     share = sizes.max() / len(known)
-    usual = histogram.counts[histogram.bins(distinct[[sizes.argmax()]])[0]] / histogram.rows
+    value = distinct[sizes.argmax()]
+    own, before = histogram.bins(np.array([value, value - 3 * ROUNDING * abs(value) - 1e-30]))
+    usual = histogram.counts[own] / histogram.rows
+    if own == before and histogram.fenced:
+        # A common number would have had a bin to itself.
+        usual = min(usual, COMMON_SHARE)
     # More of a common level is a change of mix, unless there is nothing else.
     is_odd = share > 0.99 or (not histogram.is_category and share > 3 * usual + column.usual_move)
     return max(float(share - usual), 0.0) if is_odd else 0.0
 
 
-def _units(histogram: Histogram, known: np.ndarray) -> tuple[float, float] | None:
+def _units(histogram: Histogram, known: np.ndarray, outside: float) -> tuple[float, float] | None:
     known, before = known[known != 0], histogram.deciles
     if len(known) < FEWEST_VALUES or not len(before) or not before.all():
         return None
@@ -128,7 +153,6 @@ def _units(histogram: Histogram, known: np.ndarray) -> tuple[float, float] | Non
         return None
     # Degrees, or values on either side of 0. Rows of another mix would still lie in the old range.
     factor, offset = np.polyfit(before, now, 1)
-    outside = np.mean((known < histogram.marks[1]) | (known > histogram.marks[-2]))
     if outside < 0.15 or abs(np.log(factor)) < np.log(LEAST_FACTOR):
         return None
     return float(factor), float(offset) * bool(abs(offset) > 0.1 * np.ptp(now))

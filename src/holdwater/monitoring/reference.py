@@ -5,18 +5,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from holdwater.checks.columns.drift import Profile
 from holdwater.errors import counted, listed
 from holdwater.explain.details import Estimate
+from holdwater.explain.histogram import DECILES, Histogram, excess_share
 from holdwater.features.inputs import MISSING, InputLayout
 from holdwater.monitoring.expectation import ErrorModel
-from holdwater.monitoring.histogram import DECILES, Histogram, excess_share
 from holdwater.monitoring.links import Links
 from holdwater.stored import Stored
 
-# A fault counts once the share of the rows that it touches, times the reliance on its column,
+# A change counts once the share of the rows that it touches, times the reliance on its column,
 # reaches this. It is low because a wrong value can do several times the harm of a shuffled one.
-LEAST_IMPACT = 0.003
+LEAST_IMPACT = 0.005
 # `predict` speaks of empty cells that a table like the training rows would have this seldom.
 EMPTY_RISK = 0.01
 
@@ -43,10 +42,20 @@ class ColumnReference(Stored):
 
 
 @dataclass(frozen=True, eq=False)
+class Profile(Stored):
+    """In format 1: each column's deciles or commonest codes, and the rows in each bin."""
+
+    marks: dict[str, np.ndarray]
+    counts: dict[str, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
 class Reference(Stored):
     columns: dict[str, ColumnReference]
     # Of `headline`, on rows that the model had not seen.
     predictions: ColumnReference | None = None
+    # Of those predictions, `steadied`.
+    variance: float = 0.0
     links: Links | None = None
     errors: ErrorModel | None = None
     # In words, what a file from before `monitor` existed does not hold.

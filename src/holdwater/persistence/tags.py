@@ -11,7 +11,7 @@ PACKAGE = "holdwater."
 HOMES = {
     "api.fitted.Fitted": "tabular.fitted.Fitted",
     "api.forecast_model.FittedForecast": "series.fitted.FittedForecast",
-    "checks.drift.Profile": "checks.columns.drift.Profile",
+    "checks.drift.Profile": "monitoring.reference.Profile",
     "checks.shared_rows.SeenRows": "checks.split.shared_rows.SeenRows",
     "data.column.Column": "schema.column.Column",
     "data.levels.Labels": "schema.levels.Labels",

@@ -65,7 +65,7 @@ def openapi(fitted: Fitted, outputs: pl.Schema, most_body_bytes: int) -> dict[st
 
 def _column(fitted: Fitted, column: Column) -> dict[str, Any]:
     """The examples are levels that many training rows had."""
-    known = fitted.remembered.columns.get(column.name)
+    known = fitted.reference.columns.get(column.name)
     if known is None or not known.histogram.is_category:
         return KINDS[column.kind]
     spellings, histogram = fitted.layout.categories[column.name].spellings, known.histogram

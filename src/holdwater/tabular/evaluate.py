@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from holdwater.checks.catalog import run_checks
+from holdwater.checks.columns.drift import moved_columns
 from holdwater.checks.dataset import column_values
 from holdwater.checks.scores.censored_target import count_bounds
 from holdwater.checks.split.shared_rows import row_hashes
@@ -18,6 +19,7 @@ from holdwater.checks.stages import (
 from holdwater.checks.structure.calendar import dates_in
 from holdwater.ensemble.stack import BASELINE_NAME
 from holdwater.errors import HoldwaterError, counted
+from holdwater.explain.histogram import binnable_values
 from holdwater.features.inputs import Inputs
 from holdwater.findings import worst_first
 from holdwater.io.column_names import find_column, match_columns
@@ -54,7 +56,8 @@ class Scored:
 def evaluate(fitted: Fitted, scorer: Scorer, data: Any, call: Call) -> EvaluationSummary:
     parts, rows, bounds, by = [], 0, 0, names(call.given.get("by"))
     cells: list[pl.DataFrame] = []
-    counts = {name: np.zeros_like(each) for name, each in fitted.profile.counts.items()}
+    trained = {name: each.histogram for name, each in fitted.reference.columns.items()}
+    counts = {name: np.zeros_like(each.counts) for name, each in trained.items()}
     for batch in predicted_batches(fitted, data, call.options.read):
         part, usable = essentials(fitted, batch)
         truth = part["truth"].to_numpy()
@@ -66,8 +69,9 @@ def evaluate(fitted: Fitted, scorer: Scorer, data: Any, call: Call) -> Evaluatio
             shown=pl.Series(fitted.stack.shown_to(scorer, batch.inputs, batch.predicted)),
             baseline=pl.Series(baseline_of(fitted, batch.inputs)),
         )
-        for name, more in fitted.profile.count(batch.typed, fitted.layout).items():
-            counts[name] += more
+        values = binnable_values(batch.typed, fitted.layout, batch.inputs)
+        for name, histogram in trained.items():
+            counts[name] += histogram.count(values[name])
         parts.append(part.filter(usable))
         rows += len(usable)
         written = batch.table.frame
@@ -91,7 +95,7 @@ def evaluate(fitted: Fitted, scorer: Scorer, data: Any, call: Call) -> Evaluatio
         units=evaluator.units,
         truth=scored.target,
         classes=fitted.target.classes,
-        moved=fitted.profile.moved(counts),
+        moved=moved_columns(fitted.layout, trained, counts),
         censored=None if fitted.target.labels else bounds,
         expected=fitted.summary.split.kind != "random",
         seen=_overlap(table["seen"].to_numpy(), fitted, scored, shown, scores),

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from holdwater.checks.columns.drift import Profile
 from holdwater.checks.split.shared_rows import SeenRows
 from holdwater.ensemble.build import ValidatedStack
 from holdwater.ensemble.stack import Stack
@@ -48,18 +47,10 @@ class Fitted(Stored):
     summary: FitSummary
     options: dict[str, Any]
     seen: SeenRows
-    profile: Profile
     details: Details
-    # Format 1 has none: read `remembered`.
-    reference: Reference | None = None
+    reference: Reference
     # On the test rows, if mistakes were given a cost.
     pricing: Pricing | None = None
-
-    @cached_property
-    def remembered(self) -> Reference:
-        """What new rows are compared with."""
-        importance = self.details.importance
-        return self.reference or Reference.from_profile(self.profile, self.layout, importance)
 
     # What a user's own metric reads, since its name does not say.
     metric_needs: str | None = None
@@ -68,6 +59,13 @@ class Fitted(Stored):
     def needs(self) -> str | None:
         named = SCORERS.get(self.summary.metric)
         return named.needs if named else self.metric_needs
+
+    @classmethod
+    def upgraded(cls, stored: dict[str, Any], version: int) -> dict[str, Any]:
+        if "reference" in stored:
+            return stored
+        known = stored["profile"], stored["layout"], stored["details"].importance
+        return stored | {"reference": Reference.from_profile(*known)}
 
     @cached_property
     def input_schema(self) -> Schema:

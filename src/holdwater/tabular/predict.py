@@ -33,6 +33,11 @@ class Batch:
     # Probabilities, or values in the target's own units; NaN where a formula has none.
     predicted: np.ndarray
 
+    def take(self, rows: np.ndarray) -> "Batch":
+        """Its `table` stays the whole."""
+        typed = self.typed[rows] if self.typed.width else self.typed
+        return Batch(self.table, typed, self.inputs.take(rows), self.predicted[rows])
+
 
 @dataclass(eq=False)
 class Tally:
@@ -57,7 +62,7 @@ class Tally:
     @property
     def notes(self) -> list[str]:
         said = [*self.said, *self.remarks.notes[:MOST_NOTES]]
-        said += self.fitted.remembered.empty_cells_note(self.empty, self.rows)
+        said += self.fitted.reference.empty_cells_note(self.empty, self.rows)
         if self.unseen:
             counts = (f"{name!r} in {counted(n, 'row')}" for name, n in self.unseen.most_common(8))
             said.append(f"Levels unseen in training: {', '.join(counts)}.")

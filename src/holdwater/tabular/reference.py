@@ -9,16 +9,17 @@ from holdwater.checks.dataset import Dataset
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.build import ValidatedStack
 from holdwater.errors import HoldwaterError
+from holdwater.explain.histogram import Histogram, binnable_values
 from holdwater.explain.holdout_predictions import sample
 from holdwater.features.anonymity import FEWEST_ROWS
 from holdwater.features.inputs import InputLayout
 from holdwater.learners.contract import OutOfTimeError
 from holdwater.monitoring.expectation import ErrorModel, Unlabelled
-from holdwater.monitoring.histogram import Histogram, column_values
 from holdwater.monitoring.links import Links
 from holdwater.monitoring.reference import ColumnReference, Reference, headline
-from holdwater.monitoring.reliance import association, measure_reliance
+from holdwater.monitoring.reliance import association, measure_reliance, steadied
 from holdwater.splitting.rule import Rule
+from holdwater.summary import FitSummary
 from holdwater.tabular.diagnostics import predictor
 from holdwater.tabular.holdout import Holdout
 from holdwater.tabular.screening import Screened
@@ -28,17 +29,20 @@ MOST_CELLS = 1_000_000
 ENTITY_SETS = 5
 # The chance of taking noise for a difference between parts of the training rows.
 PART_RISK = 0.01
+# It would be a half for a linear model. Both are fitted to real tables.
+GAP_CLOSED, LEAST_LEFT = 0.8, 0.85
 
 
 def learn_reference(
     screened: Screened,
     validated: ValidatedStack,
     tests: Sequence[Holdout],
+    summary: FitSummary,
     on_all: bool,
     runner: Runner,
 ) -> Reference:
     """`on_all` if the final model will have learned from every row, and so know their levels."""
-    layout = (screened.whole if on_all else screened.main)[0]
+    layout, final = screened.whole if on_all else screened.main
     names, objective = layout.names, validated.data.objective
     most = int(np.clip(MOST_CELLS // max(len(names), 1), 500, MOST_ROWS))
     rows, predicted = _held_out(screened, validated, tests, most)
@@ -50,30 +54,31 @@ def learn_reference(
     )
     data, held = screened.dataset.take(described), np.searchsorted(described, rows)
     parts = _parts(data.rule)
-    values = {name: column_values(data.frame, layout, name) for name in names}
+    inputs = final.inputs.take(described) if on_all else layout.inputs(data.frame)
+    values = binnable_values(data.frame, layout, inputs)
     columns = {name: _column(values[name], name in layout.categories, parts) for name in names}
     bins = {name: columns[name].histogram.bins(values[name][held]) for name in names}
-    steady = _steadied(predicted, objective.is_classification)
+    steady = steadied(predicted, objective)
     reliance = {name: association(bins[name], steady) for name in names}
-    if names and (variance := steady.var(axis=0).sum()):
+    if (variance := float(steady.var(axis=0).sum())) and names:
         reliance = _reliance(validated, screened.main[0], data, reliance, variance, runner)
     new = _usual_new(screened, layout)
     columns = {
         name: replace(columns[name], reliance=reliance[name], usual_new=new.get(name, 0.0))
         for name in sorted(names, key=lambda name: -reliance[name])
     }
-    if screened.time in columns:
-        columns[screened.time] = replace(columns[screened.time], usual_move=1.0)
+    clock = [name for name in (screened.clock.columns if screened.clock else ()) if name in columns]
+    columns |= {name: replace(columns[name], usual_move=1.0) for name in clock}
     if len(rows) < 4 * FEWEST_ROWS:
         return Reference(columns)
-    bins = {name: bins[name] for name in columns if name != screened.time}
+    bins = {name: bins[name] for name in columns if name not in clock}
     parts = _parts(data.rule.take(held))
     unlabelled = Unlabelled(bins, predicted, None if data.weight is None else data.weight[held])
-    errors = ErrorModel.of(
-        unlabelled, data.target[held], objective, validated.spec.scorer, validated.stack.decision
-    )
-    links = _links(columns, unlabelled, steady, parts) if len(bins) > 1 else None
-    return Reference(columns, _column(headline(predicted), False, parts), links, errors)
+    scorer, decision = validated.spec.scorer, validated.stack.decision
+    score = _final_score(screened, summary, len(final))
+    errors = ErrorModel.of(unlabelled, data.target[held], objective, scorer, decision, score)
+    links = _links(columns, bins, steady, parts) if len(bins) > 1 else None
+    return Reference(columns, _column(headline(predicted), False, parts), variance, links, errors)
 
 
 def _held_out(
@@ -119,9 +124,24 @@ def _column(values: np.ndarray, is_category: bool, parts: list[np.ndarray]) -> C
     )
 
 
-def _steadied(predicted: np.ndarray, is_classification: bool) -> np.ndarray:
-    """Probabilities on a scale where a few confident rows do not outweigh all the others."""
-    return np.arcsin(np.sqrt(np.clip(predicted, 0, 1))) if is_classification else predicted
+def _final_score(screened: Screened, summary: FitSummary, rows: int) -> float | None:
+    """What a regression that has learned from `rows` rows should score on rows like them.
+
+    More rows close a part of the gap between validation and training loss. Later rows and new
+    entities hold other surprises, which they do not. Probabilities show the gain by themselves.
+    """
+    scorer, winner, split = screened.task.scorer, summary.winning_entry, screened.split
+    loss, is_random = scorer.shortfall(winner.validation), screened.rule.kind == "random"
+    if scorer.needs != "values" or not is_random or winner.train is None or not loss > 0:
+        # The held-out predictions at hand lack their quantiles.
+        return float(summary.test_score or winner.validation) if scorer.levels else None
+    gap = min(scorer.shortfall(winner.train) / loss, 1)
+    measured = [(loss, len(screened.folds[-1].train))]
+    if summary.test_score:
+        measured.append((scorer.shortfall(summary.test_score.value), len(split.tested[0].train)))
+    # The test has fewer rows and needs less correction, so the two count alike.
+    losses = [each * max(gap ** (GAP_CLOSED * (1 - n / rows)), LEAST_LEFT) for each, n in measured]
+    return winner.validation + scorer.sign * float(loss - np.mean(losses))
 
 
 def _reliance(
@@ -140,7 +160,7 @@ def _reliance(
             predictor(stack.with_first_layer(last), layout, runner),
             data.frame,
             associations,
-            lambda predicted: _steadied(predicted, stack.objective.is_classification),
+            stack.objective,
             variance,
         )
     except (OutOfTimeError, HoldwaterError):
@@ -160,11 +180,11 @@ def _usual_new(screened: Screened, layout: InputLayout) -> dict[str, float]:
 
 def _links(
     columns: dict[str, ColumnReference],
-    rows: Unlabelled,
+    bins: dict[str, np.ndarray],
     steady: np.ndarray,
     parts: list[np.ndarray],
 ) -> Links:
-    links = Links.of({name: each.histogram for name, each in columns.items()}, rows.bins, steady)
-    within = (rows.take(part).bins for part in parts)
-    shares = [each.share for bins in within for each in links.broken(bins, (), PART_RISK)[:1]]
+    links = Links.of({name: each.histogram for name, each in columns.items()}, bins, steady)
+    within = ({name: each[part] for name, each in bins.items()} for part in parts)
+    shares = [each.share for own in within for each in links.broken(own, (), PART_RISK)[:1]]
     return replace(links, usual=max(shares, default=0.0))

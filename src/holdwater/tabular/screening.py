@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from holdwater.checks.catalog import run_checks
-from holdwater.checks.columns.drift import Profile
+from holdwater.checks.columns.drift import moved_columns
 from holdwater.checks.columns.leaving_out import left_out
 from holdwater.checks.dataset import Dataset
 from holdwater.checks.split.shared_rows import SeenRows, row_hashes
@@ -18,12 +18,16 @@ from holdwater.checks.stages import (
 )
 from holdwater.checks.structure.identifiers import find_identifiers
 from holdwater.errors import listed
+from holdwater.explain.histogram import Histogram, binnable_values
+from holdwater.explain.holdout_predictions import sample
 from holdwater.features.inputs import InputLayout, Inputs, learn_layout
 from holdwater.features.roles import Roles
 from holdwater.features.training import Training
 from holdwater.findings import Finding
 from holdwater.tabular.candidates import BoundLayers
 from holdwater.tabular.choose_split import SplitTask
+
+DRIFT_ROWS = 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +89,6 @@ class Screened(SplitTask):
             self, kinds=kinds, framed=tuple(names), checks=replace(self.checks, findings=findings)
         )
 
-    @cached_property
-    def profile(self) -> Profile:
-        return Profile.of(self.dataset.take(self.train_rows).frame, self.main[0])
-
     @property
     def column_types(self) -> dict[str, str]:
         task, used = self.task, {*self.kinds, *self.framed}
@@ -133,7 +133,7 @@ def _is_constant(dataset: Dataset, name: str) -> bool:
 
 
 def holdout_stage(screened: Screened) -> HoldoutStage:
-    split, dataset, profile = screened.split, screened.dataset, screened.profile
+    split, dataset = screened.split, screened.dataset
     stage = HoldoutStage(
         classes=dataset.objective.classes,
         expected=screened.rule.kind != "random",
@@ -144,9 +144,20 @@ def holdout_stage(screened: Screened) -> HoldoutStage:
         tested = dataset.take(np.sort(np.concatenate([trial.test for trial in split.tested])))
         stage = replace(stage, units=tested.rule.units(), truth=tested.target)
     if len(screened.test_rows):
-        counts = profile.count(dataset.take(screened.test_rows).frame, screened.main[0])
-        stage = replace(stage, moved=profile.moved(counts))
+        stage = replace(stage, moved=_moved(screened))
     return stage
+
+
+def _moved(screened: Screened) -> dict[str, float]:
+    layout = screened.main[0]
+    frames = (
+        screened.dataset.take(rows[sample(len(rows), DRIFT_ROWS)]).frame
+        for rows in (screened.train_rows, screened.test_rows)
+    )
+    tabled = replace(layout, dates=(), texts={}, titles={}, framed=())
+    train, test = (binnable_values(frame, tabled, tabled.inputs(frame)) for frame in frames)
+    trained = {name: Histogram.of(train[name], name in layout.categories) for name in train}
+    return moved_columns(layout, trained, {name: trained[name].count(test[name]) for name in test})
 
 
 def _shared_rows(screened: Screened) -> Overlap | None:

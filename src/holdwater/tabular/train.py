@@ -90,7 +90,7 @@ def complete(
         summary = summarise(screened, validated, tests, provenance, scoring)
         costly = bool(call.given.get("report"))
         details = diagnose(screened, validated, tests, scoring, costly=costly)
-        reference = learn_reference(screened, validated, tests, on_all, scoring)
+        reference = learn_reference(screened, validated, tests, summary, on_all, scoring)
         if on_all:
             members, late = final_refit()
             stack, (layout, data) = stack.with_first_layer(members), screened.whole
@@ -111,7 +111,6 @@ def complete(
         summary=summary,
         options=kept_options(call.given),
         seen=SeenRows.learn(data.inputs, data.target),
-        profile=screened.profile,
         details=details,
         reference=reference,
         pricing=held_out_pricing(screened, validated, tests),

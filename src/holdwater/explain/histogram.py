@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from holdwater.features.anonymity import FEWEST_ROWS, shared_quantiles
-from holdwater.features.inputs import MISSING, InputLayout
+from holdwater.features.inputs import MISSING, InputLayout, Inputs
 from holdwater.stored import Stored
 
 DECILES = np.arange(1, 10) / 10
@@ -19,17 +19,22 @@ ROUNDING = 1e-6
 MICROSECONDS_A_DAY = 86_400e6
 
 
-def column_values(frame: pl.DataFrame, layout: InputLayout, name: str) -> np.ndarray:
+def binnable_values(
+    frame: pl.DataFrame, layout: InputLayout, inputs: Inputs
+) -> dict[str, np.ndarray]:
     """Floats with NaN for empty: a level's code, a date's days or a text's length."""
-    column = frame.get_column(name)
-    if name in layout.categories:
-        codes = layout.categories[name].codes(column)
-        return np.where(codes == MISSING, np.nan, codes)
-    if column.dtype == pl.String:
-        column = column.str.len_chars()
-    elif column.dtype.is_temporal():
-        column = column.dt.epoch("us") / MICROSECONDS_A_DAY
-    return column.cast(pl.Float64).to_numpy()
+    codes = dict(zip(layout.categories, inputs.codes.T, strict=True))
+
+    def values(column: pl.Series) -> np.ndarray:
+        if column.name in codes:
+            return np.where(codes[column.name] == MISSING, np.nan, codes[column.name])
+        if column.dtype == pl.String:
+            column = column.str.len_chars()
+        elif column.dtype.is_temporal():
+            column = column.dt.epoch("us") / MICROSECONDS_A_DAY
+        return column.cast(pl.Float64).to_numpy()
+
+    return {name: values(frame.get_column(name)) for name in layout.names}
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +83,14 @@ class Histogram(Stored):
 
     def beyond_fences(self, counts: np.ndarray) -> int:
         return int(counts[0] + counts[-2]) if self.fenced else 0
+
+    def share_outside(self, numbers: np.ndarray) -> float:
+        """Beyond the marks that enclose nearly all the training values."""
+        if not self.fenced:
+            return 0.0
+        inner = self.marks[1:-1] if len(self.marks) > 2 else self.marks
+        slack = 3 * ROUNDING * abs(inner[0])
+        return float(np.mean((numbers < inner[0] - slack) | (numbers > inner[-1])))
 
     def moved(self, counts: np.ndarray, risk: float) -> float:
         """The share of rows that would have to change bins for the two sets to look alike.
