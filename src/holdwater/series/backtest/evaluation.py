@@ -1,6 +1,6 @@
 """Scoring forecasts at a stage's origins, and blending on their errors."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
@@ -137,16 +137,18 @@ class BacktestFold:
 
 
 def blend_weights(
-    folds: Sequence[tuple[BacktestFold, Mapping[str, np.ndarray]]], names: Sequence[str]
+    folds: Sequence[tuple[BacktestFold, Mapping[str, np.ndarray]]],
+    names: Sequence[str],
+    doubted: Collection[str] = (),
 ) -> dict[str, float]:
-    """From each fold with its candidates' forecasts."""
+    """From each fold with its candidates' forecasts. The `doubted` must earn any weight."""
     rows = [fold.blend_rows([forecasts[name] for name in names]) for fold, forecasts in folds]
     errors, weight = (np.concatenate(each, axis=-1) for each in zip(*rows, strict=True))
     row_loss = np.abs if folds[0][0].kind.loss in ("absolute", "relative") else np.square
     blender = Blender(tuple(names), errors, weight / weight.sum(), row_loss, EVIDENCE)
     independent = sum(fold.stage.independent(fold.panel.horizon) for fold, _ in folds)
     behind = FAR_BEHIND + BY_CHANCE / np.sqrt(independent)
-    return replace(_contenders(blender, behind), near=max(NEAR, behind + 0.15)).weights()
+    return replace(_contenders(blender, behind, doubted), near=max(NEAR, behind + 0.15)).weights()
 
 
 def best_share(folds: Sequence[tuple[BacktestFold, Mapping[str, np.ndarray]]], name: str) -> float:
@@ -160,9 +162,11 @@ def best_share(folds: Sequence[tuple[BacktestFold, Mapping[str, np.ndarray]]], n
     return float(shares[losses.argmin()]) if losses.any() else 0.5
 
 
-def _contenders(blender: Blender, behind: float) -> Blender:
+def _contenders(blender: Blender, behind: float, doubted: Collection[str]) -> Blender:
     losses, greedy = np.array([blender.loss({name: 1}) for name in blender.names]), blender.greedy()
-    kept = (losses <= behind * losses.min()) | (np.array([*greedy.values()]) >= EARNED_SHARE)
+    kept = (losses <= behind * losses.min()) & ~np.isin(blender.names, [*doubted]) | (
+        np.array([*greedy.values()]) >= EARNED_SHARE
+    )
     return replace(
         blender, names=tuple(compress(blender.names, kept)), columns=blender.columns[kept]
     )

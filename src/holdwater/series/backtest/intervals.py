@@ -25,8 +25,9 @@ PRIOR = np.array([-0.3, 0.27, 0.0, 0.5, 0.3, 0.5, -0.15, 0.1])
 PRIOR_SPREAD = np.array([0.15, 0.12, 0.15, 0.2, 0.15, 0.25, 0.2, 0.15])
 # The steps of one forecast are worth at most this many independent errors.
 INDEPENDENT_STEPS = 2
-NARROWING = 1
+# A coefficient that the errors put this many spreads away has half escaped its prior.
 LET_GO = 4
+# In fitting the scale, an error counts as at most this many times it.
 MOST_SIZE = 3.5
 MOST_FITTED = 30_000
 # Counts that are forecast below this get a count distribution.
@@ -130,7 +131,6 @@ class IntervalModel(Stored):
             return cls(PRIOR, np.zeros(len(PROBABILITIES)), count_model, adjusted)
         coefficients = _fit_scale(np.abs(errors), weight, features)
         shape = _fit_shape(errors / np.exp(features @ coefficients), weight)
-        shape *= NARROWING
         return cls(coefficients, shape, count_model, adjusted)
 
     def at(self, panel: Panel, origins: Origins, forecasts: np.ndarray) -> Distribution:

@@ -22,7 +22,6 @@ YEAR_END = (324, 6)
 HALF_TRUST = 1.5
 # An entry seen once must be this many standard deviations out to be taken as more than noise.
 STANDS_OUT = 2.5
-WEEK_DECAY = 0.93
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,8 +111,8 @@ def tables_of(lanes: Lanes, holidays: Holidays | None) -> Iterator[Table]:
         offset = dates.days - sundays[nearest(dates.days, sundays)]
         inside = (offset >= DAYS_AROUND_EASTER[0]) & (offset <= DAYS_AROUND_EASTER[1])
         yield Table("holidays", np.where(inside, offset - DAYS_AROUND_EASTER[0], -1), dates.year)
-    if WEEK_DECAY:
-        yield Table("season", dates.weekday, (dates.days + 3) // 7, decay=WEEK_DECAY)
+    # The regression's week is that of years, and this is how the last months' have differed.
+    yield Table("season", dates.weekday, (dates.days + 3) // 7, decay=0.93)
     # The last days of a month are counted from its end.
     left = dates.days_to_month_end
     place = np.where(left < 2, 30 - left, np.minimum(dates.day_of_month, 28))

@@ -12,7 +12,6 @@ from holdwater.series.effects.lanes import Lanes
 OFFSETS = (0.0, 0.3, 1.5)
 # Effects multiply unless adding makes the changes likelier by this much each.
 ADDITIVE_MARGIN = 0.03
-CHANGE_POWER = 2
 # Series with more zeros than this have no level to measure effects against.
 MOST_ZEROS = 0.5
 # A few negative values, such as returns, count as 0.
@@ -42,8 +41,7 @@ def choose_scales(values: np.ndarray, lanes: Lanes) -> Scales:
 
     def change(terms: np.ndarray) -> np.ndarray:
         changes, paired = terms - np.roll(terms, 1), follows & seen & np.roll(seen, 1)
-        sizes = np.abs(changes - mean(changes, paired)[owner])
-        return mean(sizes**CHANGE_POWER, paired) ** (1 / CHANGE_POWER)
+        return np.sqrt(mean((changes - mean(changes, paired)[owner]) ** 2, paired))
 
     size, zeros, plain = mean(np.abs(values)), mean(values == 0), change(values)
     whole = mean(values != np.rint(values)) == 0

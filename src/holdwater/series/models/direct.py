@@ -56,9 +56,7 @@ def _fit_linear(fit_input: FitInput) -> DirectLinear:
         gram = (weighted.T @ inputs).astype(float)
         # The last weight is the drift, which a trending series needs whole.
         ridge = penalty * np.append(gram.diagonal()[:-1], 0.1 * gram[-1, -1]) + 1e-6
-        weights = np.linalg.solve(
-            gram + np.diag(ridge), target @ weighted
-        )
+        weights = np.linalg.solve(gram + np.diag(ridge), target @ weighted)
         residuals = target - inputs @ weights.astype(np.float32)
     return DirectLinear(weights)
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from holdwater.learners.learner import Learner
 from holdwater.series.data.panel import Origins, Panel
-from holdwater.series.models.contract import FitInput
 from holdwater.series.effects.lanes import step_in_days
+from holdwater.series.models.contract import FitInput
 from holdwater.series.models.registry import BASELINE
 
 AUTO = "auto"
