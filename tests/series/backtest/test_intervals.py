@@ -9,15 +9,10 @@ from scipy import stats
 
 import holdwater as hw
 from holdwater.series.backtest.counts import CountCells, CountModel
-from holdwater.series.backtest.intervals import PROBABILITIES, t_quantiles
 
 
 def widths(result):
     return (result.table["high"] - result.table["low"]).to_numpy()
-
-
-def test_the_t_quantiles_are_scipys():
-    assert t_quantiles() == pytest.approx(stats.t.ppf(PROBABILITIES, 5), abs=1e-3)
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)

@@ -1,6 +1,6 @@
 """Scoring forecasts at a stage's origins, and blending on their errors."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
@@ -16,6 +16,7 @@ from holdwater.series.backtest.metrics import SCALED, Cells
 from holdwater.series.backtest.origins import Stage
 from holdwater.series.data.calendar import DAY, YEAR
 from holdwater.series.data.panel import Panel, ratio
+from holdwater.series.effects.lanes import step_in_days
 
 MOST_BLENDED_VALUES = 40_000
 # Series share their shocks, so however many there are, the backtest decides only a third of the
@@ -28,6 +29,7 @@ BY_CHANCE = 0.5
 # An origin counts half after this many horizons and a part of the series' length, and this much
 # more if it lies whole years before the final one.
 HALF_LIFE, HALF_LIFE_SHARE, SAME_SEASON = 3, 0.15, 2
+OUTGROWN = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,17 @@ class BacktestFold:
         return self.panel.truth(self.stage.origins, self.stage.end)
 
     @cached_property
+    def outgrown(self) -> bool:
+        """Whether its learners could not yet know the yearly season, as the final ones do."""
+        year = YEAR / (step_in_days(self.panel) or np.inf)
+        learned, final = self.stage.cut.max(), self.panel.lengths.max()
+        return bool(learned < year + 1 <= final and self.panel.horizon > year / 8 and self.adjusted)
+
+    @property
+    def adjusted(self) -> bool:
+        return self.conditions[0].adjusted
+
+    @cached_property
     def relevance(self) -> np.ndarray:
         """How much each origin says of the final forecast: more if recent, or in its season."""
         panel, origins = self.panel, self.stage.origins
@@ -57,6 +70,7 @@ class BacktestFold:
             return weight
         first = panel.starts[origins.series]
         then, now = (panel.wall[first + each] for each in (origins.known, origins.known + age))
+        weight *= OUTGROWN if self.outgrown else 1
         return weight * (1 + SAME_SEASON * np.cos(np.pi * (now - then) / DAY / YEAR) ** 16)
 
     @cached_property
@@ -137,36 +151,40 @@ class BacktestFold:
 
 
 def blend_weights(
-    folds: Sequence[tuple[BacktestFold, Mapping[str, np.ndarray]]],
-    names: Sequence[str],
-    doubted: Collection[str] = (),
+    folds: Sequence[tuple[BacktestFold, Mapping[str, np.ndarray]]], names: Sequence[str]
 ) -> dict[str, float]:
-    """From each fold with its candidates' forecasts. The `doubted` must earn any weight."""
-    rows = [fold.blend_rows([forecasts[name] for name in names]) for fold, forecasts in folds]
-    errors, weight = (np.concatenate(each, axis=-1) for each in zip(*rows, strict=True))
+    """From each fold with its candidates' forecasts."""
+    if all(fold.outgrown for fold, _ in folds):
+        return dict.fromkeys(names, 1 / len(names))
+    errors, weight = _pooled_rows(folds, names)
     row_loss = np.abs if folds[0][0].kind.loss in ("absolute", "relative") else np.square
     blender = Blender(tuple(names), errors, weight / weight.sum(), row_loss, EVIDENCE)
     independent = sum(fold.stage.independent(fold.panel.horizon) for fold, _ in folds)
     behind = FAR_BEHIND + BY_CHANCE / np.sqrt(independent)
-    return replace(_contenders(blender, behind, doubted), near=max(NEAR, behind + 0.15)).weights()
+    return replace(_contenders(blender, behind), near=max(NEAR, behind + 0.15)).weights()
 
 
-def best_share(folds: Sequence[tuple[BacktestFold, Mapping[str, np.ndarray]]], name: str) -> float:
-    """Of the named one of two candidates, judged where it has forecasts."""
-    rows = [fold.blend_rows([each[name], each[""]]) for fold, each in folds]
-    errors, weight = (np.concatenate(each, axis=-1) for each in zip(*rows, strict=True))
+def best_share(
+    folds: Sequence[tuple[BacktestFold, Mapping[str, np.ndarray]]], name: str, rival: str
+) -> float:
+    """Of one candidate in a blend with another, judged where it has forecasts."""
+    errors, weight = _pooled_rows(folds, [name, rival])
     shares, power = np.linspace(0, 1, 11), 1 if folds[0][0].kind.loss == "absolute" else 2
-    losses = np.nansum(
-        np.abs(np.column_stack([shares, 1 - shares]) @ errors) ** power * weight, axis=1
-    )
+    sizes = np.abs(np.column_stack([shares, 1 - shares]) @ errors)
+    losses = np.nansum(sizes**power * weight, axis=1)
     return float(shares[losses.argmin()]) if losses.any() else 0.5
 
 
-def _contenders(blender: Blender, behind: float, doubted: Collection[str]) -> Blender:
+def _pooled_rows(
+    folds: Sequence[tuple[BacktestFold, Mapping[str, np.ndarray]]], names: Sequence[str]
+) -> list[np.ndarray]:
+    rows = [fold.blend_rows([forecasts[name] for name in names]) for fold, forecasts in folds]
+    return [np.concatenate(each, axis=-1) for each in zip(*rows, strict=True)]
+
+
+def _contenders(blender: Blender, behind: float) -> Blender:
     losses, greedy = np.array([blender.loss({name: 1}) for name in blender.names]), blender.greedy()
-    kept = (losses <= behind * losses.min()) & ~np.isin(blender.names, [*doubted]) | (
-        np.array([*greedy.values()]) >= EARNED_SHARE
-    )
+    kept = (losses <= behind * losses.min()) | (np.array([*greedy.values()]) >= EARNED_SHARE)
     return replace(
         blender, names=tuple(compress(blender.names, kept)), columns=blender.columns[kept]
     )

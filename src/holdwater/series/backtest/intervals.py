@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from holdwater.scoring.student import t_quantile
 from holdwater.series.backtest.conditions import Conditions, movement
 from holdwater.series.backtest.counts import CountCells, CountModel
 from holdwater.series.data.panel import Origins, Panel, ratio
@@ -18,7 +19,7 @@ PROBABILITIES = np.concatenate([[0.001, 0.002], np.arange(1, 200) / 200, [0.998,
 # Which way the errors leaned is mostly the luck of one period, so it counts for this much at most.
 OWN_SIGN = 0.4
 # The errors' own shape counts for half at this many independent ones, and a t's for the rest.
-HALF_SHAPE = 300
+HALF_SHAPE, TAILS = 300, 5
 # Of the scale's coefficients, in the order of `_features`: what each is before any evidence,
 # and how far from that it may well be.
 PRIOR = np.array([-0.3, 0.27, 0.0, 0.5, 0.3, 0.5, -0.15, 0.1])
@@ -186,14 +187,7 @@ def _fit_shape(errors: np.ndarray, weight: np.ndarray) -> np.ndarray:
     own = np.interp(PROBABILITIES, positions, errors[order])
     own = OWN_SIGN * own + (1 - OWN_SIGN) * (own - own[::-1]) / 2
     trust = total / (total + HALF_SHAPE)
-    return trust * own + (1 - trust) * t_quantiles()
-
-
-def t_quantiles() -> np.ndarray:
-    """Of Student's t with five degrees of freedom, from its closed form: SciPy is slow to import."""
-    angle = np.linspace(-1.5, 1.5, 3_001)
-    cdf = 0.5 + (angle + np.sin(angle) * np.cos(angle) * (1 + 2 / 3 * np.cos(angle) ** 2)) / np.pi
-    return np.sqrt(5) * np.tan(np.interp(PROBABILITIES, cdf, angle))
+    return trust * own + (1 - trust) * t_quantile(TAILS, PROBABILITIES)
 
 
 @dataclass(frozen=True, eq=False)

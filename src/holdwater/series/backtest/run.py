@@ -166,15 +166,10 @@ class Backtest:
             [n for n in names if n not in self.costly],
         )
         pairs = [(fold, self.rounds[stage].forecasts) for stage, fold in folds.items()]
-        # One that is blind to the calendar may pass a backtest that held no peak and no holiday.
-        blind = [
-            name for name in others if name == BASELINE or not is_adjusted(self.learners[name])
-        ]
-        doubted = blind if len(blind) < len(others) else []
-        weights = blend_weights(pairs, others, doubted) if others else {BASELINE: 1.0}
+        weights = blend_weights(pairs, others) if others else {BASELINE: 1.0}
         for name in costly:
             both = [(fold, {name: each[name], "": blended(each, weights)}) for fold, each in pairs]
-            share = (1 - COSTLY_EVIDENCE) / 2 + COSTLY_EVIDENCE * best_share(both, name)
+            share = (1 - COSTLY_EVIDENCE) / 2 + COSTLY_EVIDENCE * best_share(both, name, "")
             weights = {other: each * (1 - share) for other, each in weights.items()} | {name: share}
         return weights
 

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from holdwater.series.data.calendar import YEAR, Dates, Holidays, easters, nearest
+from holdwater.series.data.calendar import MONTH, YEAR, Dates, Holidays, easters, nearest
 from holdwater.series.data.panel import mean_where, ratio
 from holdwater.series.effects.lanes import Lanes
 
 DAYS_AROUND_A_HOLIDAY = 7
+FEWEST_MONTHS = 4
 # From Carnival to Corpus Christi.
 DAYS_AROUND_EASTER = (-52, 61)
 # From late November to Epiphany, as days of the year. Business varies most regularly then.
@@ -33,6 +34,8 @@ class Table:
     cycle: np.ndarray
     # The rows where something seen only once is likely to come again.
     likely: np.ndarray | bool = False
+    # Whether the same goes for something seen once that stands out in many series.
+    agreed: bool = False
     # How much a cycle counts beside the next.
     decay: float = 0.8
 
@@ -50,7 +53,7 @@ class Table:
         means = ratio(np.bincount(cells[seen], values[seen], size).reshape(shape), counts)
         weight = (counts > 0) * self.decay ** np.arange(shape[0])[::-1, None, None]
         likely = np.bincount(place, np.broadcast_to(self.likely, self.place.shape)[rows]) > 0
-        entries = _entries(means, weight, likely[:, None])
+        entries = _entries(means, weight, likely[:, None], self.agreed)
         if shape[2] > 1:
             common = mean_where(means - entries, weight, axis=2)
             shared = _entries(common, weight.max(axis=2, keepdims=True), likely[:, None])
@@ -58,7 +61,9 @@ class Table:
         return np.vstack([entries, np.zeros(shape[2])])[self.place] * noise
 
 
-def _entries(values: np.ndarray, weight: np.ndarray, likely: np.ndarray) -> np.ndarray:
+def _entries(
+    values: np.ndarray, weight: np.ndarray, likely: np.ndarray, agreed: bool = False
+) -> np.ndarray:
     """[cycles, places, lanes] to [places, lanes]."""
     total, squared = weight.sum(axis=0), (weight**2).sum(axis=0)
     count = ratio(total**2, squared)
@@ -77,11 +82,15 @@ def _entries(values: np.ndarray, weight: np.ndarray, likely: np.ndarray) -> np.n
     share = np.clip(share - 1 / np.sqrt(pairs + 1), 0, 0.95)
     noise, signal = power * (1 - share), power * share
     beyond = np.maximum(mean**2 - STANDS_OUT**2 * ratio(noise, count), 0)
-    together = values.shape[2] > 2 and np.mean(beyond > 0, axis=1, keepdims=True) > 0.15
+    together = agreed and values.shape[2] > 2 and np.mean(beyond > 0, axis=1, keepdims=True) > 0.15
     trust = repeats / (repeats + HALF_TRUST)
-    local = np.maximum(agreement - STANDS_OUT**2 / 2 * ratio(noise, count), 0)
-    signal = signal + trust * local + (1 - trust) * beyond * (likely | together) * (repeats == 0)
-    noise = np.maximum(noise, trust * scatter + (1 - trust) * noise)
+    # A one-off's product with another cycle's noise is large too, by about this much.
+    chance = ratio(np.sqrt(noise * scatter) * STANDS_OUT**2 + noise * STANDS_OUT**2 / 2, count)
+    lone = beyond * (repeats == 0)
+    signal = signal + trust * np.maximum(agreement - chance, 0) + lone * (likely | together)
+    noise = np.maximum(
+        noise + trust * np.maximum(scatter - noise, 0), scatter - 30 * noise
+    ) + lone * ~(likely | together)
     return mean * ratio(signal, signal + ratio(noise, count))
 
 
@@ -94,7 +103,7 @@ def tables_of(lanes: Lanes, holidays: Holidays | None) -> Iterator[Table]:
         places = round(YEAR / step)
         # Counted from the last row, so that the rows to forecast match last year's best.
         turns = np.rint((dates.days - dates.days[-1]) / YEAR * places).astype(int)
-        yield Table("season", turns % places, turns // places, year_end)
+        yield Table("season", turns % places, turns // places, year_end, agreed=True)
         return
     if holidays is not None and len((named := holidays.around(dates.days))[0]):
         at = nearest(dates.days, named[0])
@@ -103,8 +112,9 @@ def tables_of(lanes: Lanes, holidays: Holidays | None) -> Iterator[Table]:
         place[np.abs(offset) > DAYS_AROUND_A_HOLIDAY] = -1
         yield Table("holidays", place, Dates(named[0][at]).year, np.abs(offset) < 2)
     if lanes.rows > YEAR:
-        yield Table("season", dates.day_of_year // 6, dates.year)
         yield Table("season", dates.day_of_year, dates.year, year_end)
+        # What is too faint to show on single dates may show over several.
+        yield Table("season", dates.day_of_year // 6, dates.year)
         week = dates.months % 12 * 5 + dates.day_of_month // 7
         yield Table("season", week * 7 + dates.weekday, dates.year)
         sundays = easters(dates.days)
@@ -116,4 +126,5 @@ def tables_of(lanes: Lanes, holidays: Holidays | None) -> Iterator[Table]:
     # The last days of a month are counted from its end.
     left = dates.days_to_month_end
     place = np.where(left < 2, 30 - left, np.minimum(dates.day_of_month, 28))
-    yield Table("season", place, dates.months, decay=0.97)
+    if lanes.rows > FEWEST_MONTHS * MONTH:
+        yield Table("season", place, dates.months, decay=0.97)

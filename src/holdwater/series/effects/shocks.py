@@ -41,10 +41,10 @@ def find_shocks(residuals: np.ndarray, least: float, longest: int) -> list[Shock
     sizes = WINDOW - np.isnan(windows).sum(axis=2)
     medians = np.take_along_axis(windows, sizes[:, :, None] // 2, axis=2)[:, :, 0]
     medians[sizes < FEWEST_AT_A_LEVEL] = np.nan
-    before, onward, after = (medians[at:][: len(values)] for at in (0, WINDOW, WINDOW + 1))
+    before, onward, after = (medians[on:][: len(values)] for on in (0, WINDOW, WINDOW + 1))
     errors = np.sort(np.abs(values - before), axis=0)
-    at = np.maximum(counts - FEWEST_AT_A_LEVEL, 0) * 4 // 5
-    noise = np.maximum(errors[at, np.arange(len(counts))] / 1.28, least)
+    place = np.maximum(counts - FEWEST_AT_A_LEVEL, 0) * 4 // 5
+    noise = np.maximum(errors[place, np.arange(len(counts))] / 1.28, least)
     noise[counts < FEWEST_VALUES] = np.inf
     # Near the end, the next value alone shows whether the series came back.
     rise, fall = (
@@ -58,12 +58,14 @@ def find_shocks(residuals: np.ndarray, least: float, longest: int) -> list[Shock
     found = []
     for column in np.flatnonzero((spikes | shifts).any(axis=0)).tolist():
         own, rows = values[: counts[column], column], order[:, column]
-        for row in np.flatnonzero(spikes[:, column]).tolist():
-            found.append(Shock("spike", column, rows[row], rows[row], float(rise[row, column])))
         for kind, first, last, size in _breaks(
             own, onward[:, column], shifts[:, column], SHIFT * noise[column], longest
         ):
-            found.append(Shock(kind, column, rows[first], rows[last], size))
+            found.append(Shock(kind, column, int(rows[first]), int(rows[last]), size))
+            spikes[first : last + 1, column] = False
+        for row in np.flatnonzero(spikes[:, column]).tolist():
+            at, size = int(rows[row]), float(rise[row, column])
+            found.append(Shock("spike", column, at, at, size))
     return found
 
 

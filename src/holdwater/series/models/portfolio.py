@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from holdwater.learners.learner import Learner
+from holdwater.series.data.calendar import YEAR
 from holdwater.series.data.panel import Origins, Panel
 from holdwater.series.effects.lanes import step_in_days
 from holdwater.series.models.contract import FitInput
@@ -41,7 +42,12 @@ def _usual(fit_input: FitInput) -> dict[str, Learner]:
     many = len(panel) >= MANY_SERIES and not panel.future.shape[1] + panel.past.shape[1]
     # With no dates to go by, many series say more of each other than a decomposition can.
     calendar = step is not None or fractional or not many
-    chosen = {BASELINE: Learner(BASELINE)}
+    # Left as it is, seasonal naive would repeat last season's shocks and miss a holiday.
+    chosen = (
+        {"seasonal_adjusted": Learner(BASELINE, calendar=True)}
+        if calendar
+        else {BASELINE: Learner(BASELINE)}
+    )
     chosen |= {name: Learner(name, calendar=calendar) for name in ("theta", "ets")}
     if panel.season > 1:
         chosen["naive"] = Learner("naive", calendar=calendar)
@@ -51,7 +57,9 @@ def _usual(fit_input: FitInput) -> dict[str, Learner]:
         return chosen
     if calendar:
         chosen["ets_slow"] = Learner("ets", alpha=0.05, beta=0, damping=0)
-        chosen["theta_raw"] = Learner("theta", calendar=False)
+        if step and panel.lengths.max() * step < YEAR and panel.holidays is None:
+            # With no yearly effects to miss, it is a second opinion on the covariates.
+            chosen["theta_raw"] = Learner("theta", calendar=False)
         chosen |= {name: Learner(name) for name in ("direct_linear", "direct_network")}
     else:
         chosen["network"] = Learner("network", calendar=False)
