@@ -10,12 +10,12 @@ import argparse
 import json
 import logging
 import os
-import subprocess
 import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from measuring import HOLDWATER, measure
 from real_tables import cleaned, specs
 from scipy.special import ndtri
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
@@ -156,7 +156,10 @@ def shifted_samples(trial):
 
 
 def estimates(trial, peer):
-    """Both sides' seconds include the model's predictions. Neither's include starting Python."""
+    """`seconds` are for all the samples with their predictions, in a running Python.
+
+    `command` is for one sample, as a whole process.
+    """
     samples, predicting = list(shifted_samples(trial)), 0.0
     start = time.perf_counter()
     ours = [trial.model.monitor(rows.drop(columns=trial.target)).expected_score for rows in samples]
@@ -180,17 +183,17 @@ def estimates(trial, peer):
         columns = {f"x{n}": rows[name].to_numpy() for n, name in enumerate(trial.kinds)}
         columns |= {f"p{n}": each for n, each in enumerate(predicted.T)}
         pd.DataFrame(columns | {"y": truth}).to_csv(trial.folder / f"{at}.csv", index=False)
-    script = Path(__file__).with_name("nannyml_peer.py")
-    command = [peer, script, trial.folder, trial.kind, str(SHIFTS)]
-    quiet = os.environ | {"NML_DISABLE_USAGE_LOGGING": "1"}
-    done = subprocess.run(command, env=quiet, capture_output=True, text=True)
-    if done.returncode:
-        print(f"NannyML failed on {trial.name}: {done.stderr.splitlines()[-1]}")
-        return line
-    theirs = json.loads(done.stdout.splitlines()[-1])
+    command = [peer, Path(__file__).with_name("nannyml_peer.py"), trial.folder, trial.kind]
+    done = measure(*command, SHIFTS)
+    theirs = json.loads(done.output.splitlines()[-1])
+    samples[0].drop(columns=trial.target).to_csv(trial.folder / "new.csv", index=False)
+    own = measure(*HOLDWATER, "monitor", trial.folder / "model.hw", trial.folder / "new.csv")
     return line | {
         "nannyml": np.abs(theirs["estimates"] - truths).mean() / scale,
         "its seconds": theirs["seconds"] + predicting,
+        "command": own.seconds,
+        # Its process, less the samples after the first. Its predictions come ready-made.
+        "its command": done.seconds - theirs["later seconds"],
     }
 
 
@@ -205,6 +208,7 @@ def main():
     )
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
+    os.environ["NML_DISABLE_USAGE_LOGGING"] = "1"
     logging.getLogger("holdwater").setLevel(logging.ERROR)
     trials = [
         Trial(spec, given.work, given.seed)

@@ -32,6 +32,10 @@ else:
         **shared,
     )
 estimator.fit(reference)
-results = [estimator.estimate(rows.drop(columns="y")).to_df() for rows in samples]
-estimates = [float(each[metric, "value"].iloc[-1]) for each in results]
-print(json.dumps({"estimates": estimates, "seconds": time.perf_counter() - start}))
+estimates, ends = [], []
+for rows in samples:
+    result = estimator.estimate(rows.drop(columns="y")).to_df()
+    estimates.append(float(result[metric, "value"].iloc[-1]))
+    ends.append(time.perf_counter())
+times = {"seconds": ends[-1] - start, "later seconds": ends[-1] - ends[0]}
+print(json.dumps({"estimates": estimates, **times}))
