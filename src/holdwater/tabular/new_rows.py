@@ -116,8 +116,11 @@ class NewRows:
         # what the final fit is taken to have gained, and how far the estimate is from its start.
         own = summary.test_score or summary.winning_entry
         found, start = errors.scores[:2] or [summary.winning_entry.validation] * 2
-        doubts = [2 * spread, (own.high - own.low) / 2, start - found, (value - start) / 2]
-        ends = [value + side * np.linalg.norm(doubts) for side in (-1, 1)]
+        loss = scorer.shortfall(start)
+        size = max(scorer.shortfall(value) / loss, 0.1) if loss > 0 else 1.0
+        inherited = size * np.hypot((own.high - own.low) / 2, start - found)
+        margin = np.linalg.norm([2 * spread, inherited, min(size, 1) * (value - start) / 2])
+        ends = [value - margin, value + margin]
         if len(mended) < len(faults) and summary.baseline_score:
             # The harm of a fault that cannot be undone is not known.
             ends.append(summary.baseline_score.value)

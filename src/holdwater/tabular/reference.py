@@ -8,6 +8,7 @@ import numpy as np
 from holdwater.checks.dataset import Dataset
 from holdwater.engine.runner import Runner
 from holdwater.ensemble.build import ValidatedStack
+from holdwater.ensemble.stack import BASELINE_NAME
 from holdwater.errors import HoldwaterError
 from holdwater.explain.histogram import Histogram, binnable_values
 from holdwater.explain.holdout_predictions import sample
@@ -29,8 +30,8 @@ MOST_CELLS = 1_000_000
 ENTITY_SETS = 5
 # The chance of taking noise for a difference between parts of the training rows.
 PART_RISK = 0.01
-# It would be a half for a linear model. Both are fitted to real tables.
-GAP_CLOSED, LEAST_LEFT = 0.8, 0.85
+# Both are fitted to real tables.
+GAP_CLOSED, LEAST_LEFT = 1.1, 0.85
 
 
 def learn_reference(
@@ -135,7 +136,10 @@ def _final_score(screened: Screened, summary: FitSummary, rows: int) -> float | 
     if scorer.needs != "values" or not is_random or winner.train is None or not loss > 0:
         # The held-out predictions at hand lack their quantiles.
         return float(summary.test_score or winner.validation) if scorer.levels else None
-    gap = min(scorer.shortfall(winner.train) / loss, 1)
+    # Where most of the target is noise, the gap is memorised noise, which more rows do not remove.
+    baseline = next(each for each in summary.leaderboard if each.candidate == BASELINE_NAME)
+    explained = 1 - loss / max(scorer.shortfall(baseline.validation), loss)
+    gap = min(scorer.shortfall(winner.train) / loss, 1) ** explained
     measured = [(loss, len(screened.folds[-1].train))]
     if summary.test_score:
         measured.append((scorer.shortfall(summary.test_score.value), len(split.tested[0].train)))

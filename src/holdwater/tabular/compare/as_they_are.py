@@ -25,7 +25,7 @@ from holdwater.tabular.compare.run import compare_candidates
 from holdwater.tabular.evaluate import baseline_of, essentials, scored_of
 from holdwater.tabular.fitted import Fitted, TrainedModel
 from holdwater.tabular.holdout import score_against_baseline
-from holdwater.tabular.task import Task, main_table
+from holdwater.tabular.task import ARRAY_TARGET, Task, main_table
 
 Finish = Callable[[], list[TrainedModel | None]]
 # Any other option is about dividing or reading the rows for training, and so calls for folds.
@@ -74,9 +74,11 @@ def _shared_settings(models: Mapping[str, Fitted]) -> dict[str, Any]:
     if not models:
         return {}
     target, metric = _first(models).target, _first(models).summary.metric
-    if len(targets := {each.target.name for each in models.values()}) > 1:
+    # One that was given its target as an array does not know the column's name.
+    targets = {each.target.name for each in models.values()} - {ARRAY_TARGET} or {ARRAY_TARGET}
+    if len(targets) > 1:
         raise HoldwaterError(f"The models predict different columns: {listed(sorted(targets))}.")
-    settings: dict[str, Any] = {"target": target.name, "task": target.task}
+    settings: dict[str, Any] = {"target": targets.pop(), "task": target.task}
     if target.labels and target.task == "binary":
         settings["positive"] = target.labels.values[target.positive]
     return settings | ({"metric": metric} if metric in SCORERS else {})
