@@ -53,8 +53,9 @@ def command(
     written += [given.get(key) for key in ("save", "plot", "report")]
     if not given.get("out"):
         lines.append(_first_rows(result.table))
-    if files := " and ".join(path for path in written if path not in (None, "-")):
-        lines.append(f"Saved {printable(files)}.")
+    if files := [path for path in written if path not in (None, "-")]:
+        named = " and ".join(filter(None, [", ".join(files[:-1]), files[-1]]))
+        lines.append(f"Saved {printable(named)}.")
     if given.get("out") == "-":
         click.echo("\n".join(lines), err=True)
         return shared.NOT_HOLDING if strict and result.verdict != "holds" else 0

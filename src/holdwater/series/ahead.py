@@ -104,14 +104,18 @@ class Ahead:
         panel, scored = outlook.history.panel, self.bounds.scored * (metric == "pinball")
         if not outlook.wanted.any():
             return None
+        rows, quantiles = np.arange(len(panel)), outlook.quantiles(scored) if scored else []
+        claims = claims_of(self.columns, outlook.wanted, panel, rows, quantiles)
         if totals:
             hierarchy, aggregates = totals.hierarchy, totals.aggregates
             columns, wanted = self._summed(totals, scored), hierarchy.summing @ outlook.wanted > 0
             quantiles = [columns[f"q{each:g}"] for each in scored]
-            claims = claims_of(columns, wanted, aggregates.panel, aggregates.totals, quantiles)
-            of_totals = IssuedTotals(hierarchy.names, hierarchy.groups.astype(np.int32), claims)
-        rows, quantiles = np.arange(len(panel)), outlook.quantiles(scored) if scored else []
-        claims = claims_of(self.columns, outlook.wanted, panel, rows, quantiles)
+            theirs = claims_of(columns, wanted, aggregates.panel, aggregates.totals, quantiles)
+            # The baseline gets the same plan: without what has stopped, and with the launches.
+            planned = np.where(np.isnan(claims.baseline), claims.forecast, claims.baseline)
+            baseline = hierarchy.summing @ np.where(outlook.wanted, planned, 0)
+            theirs = replace(theirs, baseline=baseline)
+            of_totals = IssuedTotals(hierarchy.names, hierarchy.groups.astype(np.int32), theirs)
         names = tuple(", ".join(map(str, row)) for row in outlook.ids.rows())
         names = names or (outlook.history.layout.target,)
         return Issued(

@@ -80,7 +80,12 @@ def seasons_of(given: Mapping[str, Any]) -> tuple[float, ...]:
     return tuple(
         each
         if isinstance(each, float) and each % 1 and 2 < each < 100_000
-        else whole("season", each, 1, 100_000)
+        else whole(
+            "season",
+            int(each) if isinstance(each, float) and each.is_integer() else each,
+            1,
+            100_000,
+        )
         for each in _numbers(given.get("season", ()))
     )
 

@@ -50,8 +50,7 @@ def forecast_again(fitted: FittedForecast, data: Any, given: Mapping[str, Any]) 
             aggregates = Aggregates.of(panel, hierarchy.summing, history.layout)
         forecasts, sums = _reconciled(fitted, panel, panel.ends, aggregates, None, runner)
         if fitted.totals and aggregates:
-            sums_ahead = fitted.totals.spread.at(aggregates.panel, aggregates.panel.ends, sums)
-            totals = Totals(hierarchy, aggregates, sums_ahead)
+            totals = Totals(hierarchy, aggregates, fitted.totals.spread.ahead(aggregates, sums))
         outlook = outlook_of(history, forecasts, members, fitted.weights, fitted.spread, runner)
         retested = _retested(fitted, history, aggregates, runner)
     ahead, old = Ahead(outlook, bounds, totals), fitted.summary

@@ -97,8 +97,9 @@ def _fit(
                 hierarchy, aggregates, run, folds, learners, level, on_all, runner.share(0.9)
             )
             run.notes += upper.notes
-            whole = upper.fitted.spread.at(aggregates.panel, aggregates.panel.ends, upper.forecasts)
-            totals = Totals(hierarchy, aggregates, whole)
+            totals = Totals(
+                hierarchy, aggregates, upper.fitted.spread.ahead(aggregates, upper.forecasts)
+            )
         spread = final_spread(run, valid, test)
         outlook = outlook_of(history, run.blend("final"), run.members, run.weights, spread, runner)
     ahead, panel = Ahead(outlook, bounds, totals), history.panel

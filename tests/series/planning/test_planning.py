@@ -1,5 +1,6 @@
 """Totals, sums over time, launches, and a forecast against what happened."""
 
+import json
 from datetime import date, timedelta
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.sparse import csr_array
 from scipy.stats import norm
 
 import holdwater as hw
+from holdwater import cli
 from holdwater.series.planning.reconcile import _shared
 
 QUICK = {"layers": [["ets", "seasonal_naive"]], "threads": 1}
@@ -277,3 +279,42 @@ def test_a_refit_is_a_fit_with_the_same_options(result):
     assert refitted.forecast(history, plan.drop("units")).totals.equals(fresh.totals)
     with pytest.raises(hw.HoldwaterError, match="holds no forecast"):
         result.model.refit(history).evaluate(plan)
+
+
+def test_a_lone_series_that_ends_in_blanks_is_forecast_for_its_plan():
+    one, blank = {"store": 1, "item": "i0"}, TODAY - timedelta(20) <= DAY
+    history = PAST.filter(**one).select("day", "offer", units=pl.when(~blank).then("units"))
+    table = planned(history, PLAN.filter(**one).select("day", "offer"), hierarchy=None).table
+    assert table["day"].equals(MONTH.filter(**one)["day"])
+    assert table["forecast"].sum() == pytest.approx(MONTH.filter(**one)["units"].sum(), rel=0.08)
+
+
+def test_totals_follow_a_trend_that_has_just_begun():
+    random, months = np.random.default_rng(0), np.arange("2015-01", "2021-01", dtype="M8[M]")
+    values = 100 + np.maximum(np.arange(78) - 56, 0) + random.normal(0, 12, (100, 78))
+    table = {"part": np.repeat(range(100), 72), "month": np.tile(months.astype("M8[D]"), 100)}
+    table["y"] = values[:, :72].ravel()
+    result = hw.forecast(table, "y", horizon=6, hierarchy="part", threads=1)
+    assert result.totals["forecast"].sum() == pytest.approx(values[:, 72:].sum(), rel=0.05)
+    assert result.model.forecast(table).totals.equals(result.totals)
+
+
+def test_the_command_line_writes_each_table_and_gates_on_the_actuals(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    bad = MONTH.with_columns(pl.col("units") * 2)
+    for name, rows in {"past": PAST, "plan": PLAN, "good": MONTH, "bad": bad}.items():
+        rows.write_csv(f"{name}.csv")
+
+    def status(line):
+        return cli.run(line.split())
+
+    fit = "forecast past.csv --target units --horizon 14 --future plan.csv --layer ets"
+    assert status(f"{fit} --totals t.csv") == status(f"{fit} --components past.csv") == 2
+    tables = "--totals t.csv --cumulative c.csv --steps 7 --components w.csv --save m.hw"
+    assert status(f"{fit} --hierarchy state,store --hierarchy item {tables}") == 0
+    assert [pl.read_csv(f"{name}.csv").height for name in "tcw"] == [14 * 25, 24, 14 * 24]
+    assert status("refit m.hw past.csv --future plan.csv --out again.hw") == 0
+    assert status("evaluate again.hw good.csv --strict") == 0
+    capsys.readouterr()
+    assert status("evaluate m.hw bad.csv --strict --json") == 3
+    assert json.loads(capsys.readouterr().out)["bias"] == pytest.approx(-0.5, abs=0.02)

@@ -98,7 +98,7 @@ def ids_among(
             plain = set(ids) <= set(names) and stamps.n_unique() <= 0.9 * frame.height
             lasting = plain or 2 < at_once >= series[at] / 1.2 or _are_steady(frame, time, ids)
             if lasting and series[at] <= frame.height / 2 and separates(ids, frame):
-                return ids
+                return [*leaves, *sorted(ids[len(leaves) :], key=sizes.__getitem__)]
     # Where true repeats remain, the message about them should name the right series.
     return leaves
 

@@ -99,6 +99,11 @@ class Placed:
     first: np.ndarray
     lengths: np.ndarray
 
+    @property
+    def reach(self) -> np.ndarray:
+        """How many steps each series' rows span, blank ones included."""
+        return self.steps[np.flatnonzero(np.diff(self.rows.times.series, append=-1))] + 1
+
     def slots(self, horizon: int) -> tuple[np.ndarray, np.ndarray]:
         """The rows that have a slot in the panel, and those slots."""
         series = self.rows.times.series
@@ -180,7 +185,10 @@ def make_panel(placed: Placed, layout: SeriesLayout) -> tuple[Panel, list[str]]:
     absent = counting_within(lengths + horizon) < np.repeat(lengths, lengths + horizon)
     empty = int(np.isnan(values[absent]).sum())
     absent[slots] = False
-    notes = _gap_notes(layout, int(absent.sum()), empty - int(absent.sum()), np.isinf(target).sum())
+    empty -= int(absent.sum())
+    # Unless they are filled, the steps since a series' last row are no gap in it.
+    since = np.maximum(lengths - placed.reach, 0).sum() * (layout.fill is None)
+    notes = _gap_notes(layout, int(absent.sum() - since), empty, np.isinf(target).sum())
     if layout.fill is not None:
         values[absent] = (
             carried_forward(values)[absent] if layout.fill == "previous" else layout.fill

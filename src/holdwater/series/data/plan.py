@@ -51,8 +51,7 @@ def _after_blanks(placed: Placed, layout: SeriesLayout) -> tuple[np.ndarray, boo
     """Where each history ends, with the blank rows at which other series have values; and
     whether the rows after that span the horizon."""
     now = steps_until_now(placed.first, placed.lengths, layout.grid.every)
-    last = np.flatnonzero(np.diff(placed.rows.times.series, append=-1))
-    reach = placed.steps[last] + 1
+    reach = placed.reach
     ahead = int(np.median((reach - placed.lengths)[placed.lengths == now]))
     if not layout.grid.dated:
         return placed.lengths, ahead >= layout.horizon
@@ -96,6 +95,13 @@ class Matched:
         row, series, grid = pairs["row"].to_numpy(), pairs["series"].to_numpy(), layout.grid
         positions = grid.positions(plan.times.instants, plan.times.wall)[row]
         return cls(plan, row, series, (positions - first[series] + grid.every // 2) // grid.every)
+
+    def delay(self, now: np.ndarray, reach: np.ndarray, horizon: int) -> int:
+        """By how many steps a whole plan starts late, after blank rows or a short gap."""
+        steps = (self.step - now[self.series])[self.step >= now[self.series]]
+        if not len(steps) or np.ptp(steps) < horizon - 1:
+            return 0
+        return int(steps.min()) if steps.min() <= max(horizon, (reach - now).max()) else 0
 
     def starts(self, lengths: np.ndarray, now: np.ndarray, horizon: int) -> np.ndarray:
         """A series is forecast from its own end only if that is where its plan lies."""
@@ -170,6 +176,7 @@ def planned_panel(
         # With no clock, a plan's rows are simply the next steps.
         first = placed.first if layout.clock else -lengths
         matched = Matched.of(given, rows.keys, first, layout)
+        now = now + matched.delay(now, placed.reach, horizon) * bool(layout.clock)
         starts = matched.starts(lengths, now, horizon)
         lengths = np.where(stopped & (not is_listed), lengths, starts)
     if layout.hierarchy:
@@ -183,9 +190,13 @@ def planned_panel(
         inside = (beyond >= 0) & (beyond < horizon)
         listed_steps[rows.times.series[inside], beyond[inside]] = True
     asked, closed = np.arange(horizon) < steps, closed_steps(panel)
+    new, launches = empty if given is None else given.where(~_among(given, rows.keys)), None
+    if is_listed and new is not None and new.frame.height:
+        launches = _launches(new, (panel.first + now * every).max(), layout, asked)
     if is_listed:
         wanted = listed_steps & asked
-        _check_spans(panel, layout, rows, wanted, asked & ~closed)
+        if wanted.any() or not launches:
+            _check_spans(panel, layout, rows, wanted, asked & ~closed)
     else:
         unplanned = stopped & np.isnan(ahead).any(axis=(1, 2))
         wanted = asked & ~closed & ~unplanned[:, None]
@@ -197,10 +208,6 @@ def planned_panel(
     wanted &= ((lengths == now) | (not layout.hierarchy))[:, None]
     _check_filled(ahead, wanted, panel.first + lengths * every, rows, layout)
     _complete(panel, slots, ahead)
-    new = empty if given is None else given.where(~_among(given, rows.keys))
-    launches = None
-    if is_listed and new is not None and new.frame.height:
-        launches = _launches(new, (panel.first + now * every).max(), layout, asked)
     if steps:
         notes += [*(given.notes if given else ()), *_notes(placed, layout, lengths, now, wanted)]
     if late := int(((beyond >= 0) & (not is_inline)).sum()):

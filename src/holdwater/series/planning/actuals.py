@@ -43,6 +43,12 @@ class Claims(Stored):
     quantiles: tuple[np.ndarray, ...] = ()
 
 
+def inside(truth: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """An exact forecast has an interval of no width, which rounding must not put it outside."""
+    slack = 1e-9 * np.abs(truth)
+    return (low - slack <= truth) & (truth <= high + slack)
+
+
 def yardsticks(panel: Panel, origins: Origins, cut: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The `baseline` and the `scales` of claims that are made at these origins."""
     scales = np.column_stack([panel.naive_error(cut, power) for power in (1, 2)])
@@ -118,9 +124,8 @@ class Reckoning:
 
     @cached_property
     def covered(self) -> np.ndarray:
-        truth = self.actual[self.known]
-        slack, low, high = 1e-9 * np.abs(truth), self.claims.low, self.claims.high
-        return (low[self.known] - slack <= truth) & (truth <= high[self.known] + slack)
+        cells = self.known
+        return inside(self.actual[cells], self.claims.low[cells], self.claims.high[cells])
 
     @property
     def bias(self) -> float:

@@ -14,7 +14,9 @@ from holdwater.series.planning.aggregates import Aggregates
 
 # How much more a total is trusted than the sum of its n parts: n to this power. None is plain
 # bottom-up.
-POWERS = (None, 0.0, 0.5, 1.0)
+POWERS = (1.0, 0.0, None)
+# A backtest is short, and trusting the totals seldom hurts, so less trust must win by this much.
+HANDICAPS = (1.0, 1.01, 1.02)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from holdwater.series.backtest.evaluation import BacktestFold
 from holdwater.series.backtest.intervals import PROBABILITIES, Distribution, Errors, IntervalModel
 from holdwater.series.backtest.run import Backtest
 from holdwater.series.data.panel import ratio
+from holdwater.series.planning.actuals import inside
 from holdwater.stored import Stored
 
 MOST_ORIGINS, MOST_LENGTHS = 5_000, 32
@@ -83,13 +84,12 @@ class SumErrors(Stored):
     def coverage(self, truth: np.ndarray, steps: Distribution, level: float) -> float:
         """Of the sums over a quarter, a half and the whole of the horizon."""
         sums, actual = Sums.of(steps, ~np.isnan(truth)), _summed(truth)
-        longest, inside = int((~np.isnan(actual)).sum(axis=1).max()), []
+        longest, held = int((~np.isnan(actual)).sum(axis=1).max()), []
         for length in {-(-longest // parts) for parts in (1, 2, 4)}:
             low, high = (self.quantile(sums, length, (1 + s * level) / 2) for s in (-1, 1))
             own = actual[:, length - 1]
-            slack = 1e-9 * np.abs(own)
-            inside.append(((low - slack <= own) & (own <= high + slack))[~np.isnan(own)])
-        return float(np.mean(np.concatenate(inside)))
+            held.append(inside(own, low, high)[~np.isnan(own)])
+        return float(np.mean(np.concatenate(held)))
 
 
 def fit_sums(

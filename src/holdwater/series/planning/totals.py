@@ -8,17 +8,21 @@ import numpy as np
 from holdwater.engine.runner import Runner
 from holdwater.learners.learner import Learner
 from holdwater.series.backtest.evaluation import BacktestFold
-from holdwater.series.backtest.intervals import Distribution, Spread
+from holdwater.series.backtest.intervals import Distribution
 from holdwater.series.backtest.origins import Stage
 from holdwater.series.backtest.result import BacktestResult
-from holdwater.series.backtest.run import Backtest, final_spread, run_backtest
+from holdwater.series.backtest.run import Backtest, run_backtest
 from holdwater.series.data.panel import mean_where, ratio
-from holdwater.series.models.contract import Forecaster
+from holdwater.series.effects.lanes import step_in_days
+from holdwater.series.models.contract import FitInput, Forecaster
 from holdwater.series.models.portfolio import portfolio
+from holdwater.series.planning.actuals import inside
 from holdwater.series.planning.aggregates import Aggregates
 from holdwater.series.planning.hierarchy import Hierarchy
 from holdwater.series.planning.outlook import Outlook, bound_names, ordered
-from holdwater.series.planning.reconcile import POWERS, Unreconciled
+from holdwater.series.planning.reconcile import HANDICAPS, POWERS, Unreconciled
+from holdwater.series.planning.totals_spread import TotalsSpread
+from holdwater.series.planning.trend import SHORTEST_STEP_IN_DAYS, TREND, LocalTrend
 from holdwater.series.summary import LevelScore
 from holdwater.stored import Stored
 
@@ -30,7 +34,7 @@ class FittedTotals(Stored):
     members: dict[str, Forecaster]
     weights: dict[str, float]
     # Of the reconciled totals' errors.
-    spread: Spread
+    spread: TotalsSpread
     # One of POWERS.
     power: float | None
 
@@ -62,31 +66,37 @@ def backtest_totals(
     }
     valid, test = own["validation"], own.get("test")
     fit_input = replace(parts.fit_input, panel=panel, cut=valid.stage.cut)
-    run = run_backtest(portfolio(fit_input, learners), fit_input, valid, test, on_all, runner)
+    run = run_backtest(_candidates(fit_input, learners), fit_input, valid, test, on_all, runner)
     bottom, level_of = parts.fit_input.panel, hierarchy.level[aggregates.totals]
+    origins = {name: fold.stage.origins for name, fold in own.items()} | {"final": panel.ends}
+    direct, members, weights = {n: run.blend(n) for n in origins}, run.members, run.weights
+    if learners is None and (step_in_days(panel) or 0) > SHORTEST_STEP_IN_DAYS:
+        trend = LocalTrend.of(fit_input, runner.here())
+        for name, each in origins.items():
+            share = trend.share(own[name].stage.cut if name in own else panel.lengths, level_of)
+            direct[name] = (1 - share) * direct[name] + share * trend.forecasts(each)[TREND]
+        members = members | {TREND: trend.rivals.members[TREND]}
+        weights = {name: (1 - share) * each for name, each in weights.items()} | {TREND: share}
 
     def both(name: str) -> Unreconciled:
-        ours, theirs = (
-            each[name].stage.origins if name in each else of.ends
-            for each, of in ((folds, bottom), (own, panel))
+        ours = folds[name].stage.origins if name in folds else bottom.ends
+        return Unreconciled(
+            aggregates, bottom, ours, parts.blend(name), origins[name], direct[name]
         )
-        return Unreconciled(aggregates, bottom, ours, parts.blend(name), theirs, run.blend(name))
 
-    losses = np.zeros(len(POWERS))
+    losses, power = np.zeros(len(POWERS)), None
     # The test is scored with what validation chose, and then has its say in the final choice.
     for name, fold in folds.items():
-        power, unreconciled = POWERS[losses.argmin()], both(name)
-        tried = {each: unreconciled.reconciled(each) for each in POWERS}
-        levels = level_of[own[name].stage.origins.series]
+        tried = {each: both(name).reconciled(each) for each in POWERS}
         of_parts, of_totals = zip(*tried.values(), strict=True)
         losses += _losses(fold, of_parts, np.zeros(len(fold.truth), int))
-        losses += _losses(own[name], of_totals, levels)
-        power = POWERS[losses.argmin()] if name == "validation" else power
-        parts.adjusted[name], run.adjusted[name] = tried[power]
-    power = POWERS[losses.argmin()]
+        losses += _losses(own[name], of_totals, level_of[origins[name].series])
+        earlier, power = power, POWERS[(losses * HANDICAPS).argmin()]
+        parts.adjusted[name], run.adjusted[name] = tried[earlier if name == "test" else power]
     parts.adjusted["final"], forecasts = both("final").reconciled(power)
-    members = {name: run.members[name] for name in run.weights}
-    fitted = FittedTotals(members, run.weights, final_spread(run, valid, test), power)
+    weights = {name: each for name, each in weights.items() if each and power is not None}
+    spread = TotalsSpread.fit(run, own, aggregates, level_of)
+    fitted = FittedTotals({name: members[name] for name in weights}, weights, spread, power)
     notes = (
         "Totals are the sums of their parts. "
         + (
@@ -99,9 +109,20 @@ def backtest_totals(
     )
     if test is None:
         return TotalsBacktest(fitted, forecasts, (), None, notes)
-    tested = BacktestResult(run, valid, test, level)
-    scores = tuple(_level_scores(hierarchy, level_of, tested))
-    return TotalsBacktest(fitted, forecasts, scores, float(tested.covered.mean()), notes)
+    early = TotalsSpread.fit(run, {"validation": valid}, aggregates, level_of)
+    steps = early.widened(
+        test.distribution(run.blend("test"), early.steps), aggregates, origins["test"]
+    )
+    low, high = (each[test.scored] for each in steps.interval(level))
+    covered = inside(test.truth[test.scored], low, high)
+    scores = _level_scores(hierarchy, level_of, BacktestResult(run, valid, test, level), covered)
+    return TotalsBacktest(fitted, forecasts, tuple(scores), float(covered.mean()), notes)
+
+
+def _candidates(fit_input: FitInput, named: Mapping[str, Learner] | None) -> dict[str, Learner]:
+    """Totals are few and smooth, so the usual networks would add time and nothing else."""
+    offered = portfolio(fit_input, named).items()
+    return {n: each for n, each in offered if n in (named or {}) or "network" not in each.algorithm}
 
 
 def _like(stage: Stage, aggregates: Aggregates) -> Stage:
@@ -112,22 +133,26 @@ def _like(stage: Stage, aggregates: Aggregates) -> Stage:
 
 
 def _losses(fold: BacktestFold, tried: Sequence[np.ndarray], levels: np.ndarray) -> np.ndarray:
-    """For each of `tried`, the scaled error of each origin, averaged by level and then summed."""
+    """For each of `tried`, the scaled error of each origin, averaged by level and then summed.
+
+    Recent origins count for more.
+    """
     seen, scale = ~np.isnan(fold.truth), fold.panel.naive_error(fold.stage.cut, 2)
     weight = np.nan_to_num(1 / scale[fold.stage.origins.series]) / np.bincount(levels)[levels]
+    weight = weight * fold.relevance
     squares = (mean_where(np.nan_to_num(fold.truth - each) ** 2, seen)[:, 0] for each in tried)
     return np.array([np.sqrt(each) @ weight for each in squares])
 
 
 def _level_scores(
-    hierarchy: Hierarchy, level_of: np.ndarray, tested: BacktestResult
+    hierarchy: Hierarchy, level_of: np.ndarray, tested: BacktestResult, covered: np.ndarray
 ) -> list[LevelScore]:
     test, found = tested.test, []
     levels = level_of[test.stage.origins.series[test.scored[0]]]
     for level, name in enumerate(hierarchy.names):
         if len(cells := np.flatnonzero(levels == level)):
             ours, theirs = (test.score_of(each, cells) for each in tested.predictions)
-            count, coverage = int((level_of == level).sum()), float(tested.covered[cells].mean())
+            count, coverage = int((level_of == level).sum()), float(covered[cells].mean())
             found.append(LevelScore(name, count, ours, theirs, coverage))
     return found
 
