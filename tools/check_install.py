@@ -2,10 +2,11 @@
 
 Usage: python tools/check_install.py [wheel] [sdist] [git] [lower-bounds]
 
-The first three run the main job. `lower-bounds` pins each dependency to the oldest version that
+The first three run the tutorial. `lower-bounds` pins each dependency to the oldest version that
 pyproject.toml allows and runs the tests. `git` installs the last commit.
 """
 
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -14,10 +15,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parents[1]
-TABLE = (
-    "import polars, sklearn.datasets; x, y = sklearn.datasets.load_diabetes(return_X_y=True); "
-    "polars.DataFrame(x).with_columns(y=y).write_csv('table.csv')"
-)
 
 
 def check(way: str, folder: Path) -> None:
@@ -28,7 +25,13 @@ def check(way: str, folder: Path) -> None:
 
     if way == "lower-bounds":
         needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-        run("pip", "install", "-q", f"{ROOT}[dev]", *(need.replace(">=", "==") for need in needs))
+        run(
+            "pip",
+            "install",
+            "-q",
+            f"{ROOT}[dev,serve]",
+            *(need.replace(">=", "==") for need in needs),
+        )
         run("pytest", "-q", "--numprocesses", "auto", cwd=ROOT)
         return
     source: object = f"git+{ROOT.as_uri()}"
@@ -36,10 +39,14 @@ def check(way: str, folder: Path) -> None:
         run("pip", "install", "-q", "build")
         run("python", "-m", "build", f"--{way}", "--outdir", folder / "dist", ROOT)
         (source,) = (folder / "dist").iterdir()
-    run("pip", "install", "-q", source)
-    run("python", "-c", TABLE)
-    run("holdwater", "fit", "table.csv", "--target", "y", "--out", "m.hw", "--report", "r.html")
-    run("holdwater", "predict", "m.hw", "table.csv", "--out", "predictions.xlsx")
+    run("pip", "install", "-q", source, "plotnine")
+    # Copies, so that nothing can come from the checkout and the page there is left as it is.
+    for path in ("tools/manual.py", "docs/tutorial.md"):
+        shutil.copy(ROOT / path, folder)
+    run("python", "manual.py", "tutorial.md")
+    if "It holds water" not in (folder / "tutorial.md").read_text(encoding="utf-8"):
+        sys.exit(f"{way}: the tutorial's model does not hold water.")
+    run("holdwater", "--version")
 
 
 for way in sys.argv[1:]:

@@ -1,8 +1,11 @@
 """Write the model files that every later release must open, with their predictions.
 
-Run it once when the format's VERSION changes. It never replaces a file.
+Run it once when the format's VERSION changes. It also writes that version's snapshot of tags and
+fields, and never replaces a file.
 """
 
+import json
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +14,7 @@ from sklearn.linear_model import Ridge
 
 import holdwater as hw
 from holdwater.persistence.archive import VERSION
+from holdwater.persistence.tags import HOMES, class_of
 
 FOLDER = Path(__file__).parents[1] / "tests" / "persistence" / "released"
 ROWS = 600
@@ -67,6 +71,27 @@ model = hw.fit(longer, noisy, time="day", test=0.4, folds=2, layers=[[learners[3
 predictions = model.prediction_table(table.head(8)).select(pl.all().name.prefix("out_"))
 keep("dated", model, table.head(8).hstack(predictions))
 
+counts = table.select("a", "b", "kind", years=0.5 + pl.col("b")).with_columns(
+    target=random.poisson(2 * np.exp(a) * (0.5 + b))
+)
+stamped = longer.with_columns(pl.col("day").dt.strftime("%Y%m%d").cast(int).alias("stamp"))
+stamped = stamped.drop("day").with_columns(target=noisy + (pl.col("stamp") - 20200000) / 2_000)
+trees = hw.Learner("lightgbm", n_estimators=4)
+for name, rows, options in (
+    ("counts", counts, {"exposure": "years", "monotone": {"a": 1}, "layers": ["linear", trees]}),
+    ("quantiles", counts, {"quantiles": [0.2, 0.8], "task": "regression", "layers": [trees]}),
+    ("absorbed", counts, {"layers": ["target ~ a | kind"], "family": "poisson"}),
+    (
+        "priced",
+        counts.with_columns(pl.col("target") > 3),
+        {"cost": {"false_positive": 1, "false_negative": 3}, "layers": ["linear"]},
+    ),
+    ("trend", stamped, {"time": "stamp", "layers": [trees.but(trend=True, season=True)]}),
+):
+    model = hw.fit(rows, "target", test=0.2, folds=2, **options)
+    predictions = model.prediction_table(rows.head(8)).select(pl.all().name.prefix("out_"))
+    keep(name, model, rows.head(8).hstack(predictions))
+
 series = 10 + np.sin(np.arange(150) * np.pi / 6) + random.normal(0, 0.1, 150)
 methods = ["naive", "theta", "ets", "tsb", "linear", hw.Learner("network", hidden=8, steps=20)]
 result = hw.forecast(series, horizon=3, layers=[methods])
@@ -88,13 +113,17 @@ shops = pl.concat(
     for shop, size in (("north", 1), ("south", 6), ("west", 20))
 )
 past, plan = shops.filter(pl.col("day") < days[DAYS]), shops.filter(pl.col("day") >= days[DAYS])
-past.write_parquet(FOLDER / "shops-history.parquet")
-plan.select("shop", "day", "offer").write_parquet(FOLDER / "shops-future.parquet")
+if not (FOLDER / "shops-history.parquet").exists():
+    past.write_parquet(FOLDER / "shops-history.parquet")
+    plan.select("shop", "day", "offer").write_parquet(FOLDER / "shops-future.parquet")
+past = pl.read_parquet(FOLDER / "shops-history.parquet")
 for method in (
     "seasonal_naive",
     "tsb",
     "ets",
     "linear",
+    "direct_linear",
+    "direct_network",
     hw.Learner("dense", epochs=2),
     hw.Learner("network", hidden=8, steps=20),
     hw.Learner("lightgbm", n_estimators=4),
@@ -104,3 +133,21 @@ for method in (
     expected = result.model.forecast(past, **given).table
     name = f"shops-{getattr(method, 'name', method)}"
     keep(name, result.model, expected.select(pl.col("forecast", "low").name.prefix("out_")))
+
+planned = {"hierarchy": [["shop"]], "holidays": "DE", "layers": [["ets", "naive"]], **given}
+result = hw.forecast(past, "units", horizon=AHEAD, id="shop", **planned)
+expected = result.model.forecast(past, **given).table
+keep("shops-totals", result.model, expected.select(pl.col("forecast", "low").name.prefix("out_")))
+
+months = pl.DataFrame({"year": 2010 + np.arange(150) // 12, "month": np.arange(150) % 12 + 1})
+months = months.with_columns(units=series)
+model = hw.forecast(months, "units", horizon=3, time=["year", "month"], layers=[["ets"]]).model
+expected = model.forecast(months).table.select(pl.col("forecast", "low").name.prefix("out_"))
+keep("months", model, expected.with_columns(history=pl.lit(months.to_struct().implode())))
+
+if not (snapshot := FOLDER / f"format-{VERSION}.json").exists():
+    lines = (
+        f"  {json.dumps(tag)}: {json.dumps([each.name for each in fields(class_of(tag))])}"
+        for tag in sorted(HOMES)
+    )
+    snapshot.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")

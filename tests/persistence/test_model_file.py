@@ -194,6 +194,8 @@ def test_refit_repeats_the_recipe_on_new_data(tmp_path):
 def test_files_of_released_formats_still_open(path, tmp_path):
     for extra in {"chronos", "catboost"} & set(path.stem.split("-")):
         pytest.importorskip(extra)
+    if "regression" in path.stem:
+        pytest.importorskip("xgboost")
     if "chronos" in path.stem:
         hw.forecast([1, 2] * 20, horizon=1, layers=[[TINY_CHRONOS]])  # Fetches the weights.
     expected, model = pl.read_parquet(path.with_suffix(".parquet")), hw.load(path)
@@ -205,7 +207,11 @@ def test_files_of_released_formats_still_open(path, tmp_path):
         )
         got = model.forecast(history, future).table
     else:
-        got = model.forecast(expected["history"][0].to_numpy()).table
+        history = expected["history"][0]
+        table_or_values = (
+            history.struct.unnest() if history.dtype == pl.Struct else history.to_numpy()
+        )
+        got = model.forecast(table_or_values).table
     for name in (name for name in expected.columns if name.startswith("out_")):
         assert got[name[4:]].to_list() == pytest.approx(expected[name].to_list(), rel=1e-5)
     model.report(tmp_path / "report.html")
