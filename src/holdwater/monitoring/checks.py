@@ -1,7 +1,7 @@
 """The checks of rows that have no labels. A change is a doubt only if the model would feel it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from holdwater.checks.catalog import run_checks
 from holdwater.checks.check import Check, Stage, check
@@ -119,7 +119,7 @@ def prediction_drift(stage: MonitorStage) -> list[Finding] | None:
     moved = stage.predictions.moved
     # The final model is surer of itself than those that made the held-out predictions were, so a
     # difference counts only if some column can explain it.
-    explained = any(each.moved for each in stage.columns.values())
+    explained = any(each.impact for each in stage.columns.values())
     if not explained or stage.predictions.unusual < LEAST_PREDICTION_DRIFT:
         return []
     message = f"The predictions have moved: {moved:.0%} of them are unlike those of held-out rows."
@@ -175,7 +175,8 @@ def local_fault(stage: MonitorStage) -> list[Finding] | None:
 
 
 def _faults(stage: MonitorStage) -> list[Finding]:
-    return [each for each in run_checks(stage, FAULTS).findings if each.severity == "doubt"]
+    plain = replace(stage, columns={n: each for n, each in stage.columns.items() if each.is_plain})
+    return [each for each in run_checks(plain, FAULTS).findings if each.severity == "doubt"]
 
 
 FAULTS = (emptied_column, new_levels, changed_units, out_of_range)

@@ -46,11 +46,15 @@ class NewRows:
         """`looks` is how many sets of rows share the risk of a false alarm."""
         reference, summary = self.fitted.reference, self.fitted.summary
         found = movements(reference, self._values(self.batch), looks)
-        slight = [n for n, each in found.items() if each.is_fault and each.impact < LEAST_IMPACT]
+        gross = [name for name, each in found.items() if each.is_fault or each.unusual > 0.5]
+        slight = [name for name in gross if found[name].impact < LEAST_IMPACT]
         for name in slight[:MOST_TRIED_COLUMNS] if reference.variance else ():
             found[name] = replace(found[name], felt=self._felt(name, found[name]))
         usual, predicted = reference.predictions, headline(self.batch.predicted)
         faults = {n: e for n, e in found.items() if e.is_fault and e.impact >= LEAST_IMPACT}
+        if looks > 1:
+            # One period or group may well have a single value of a column, or links of its own.
+            faults = {name: each for name, each in faults.items() if each.is_plain}
         return MonitorStage(
             rows=len(self),
             columns=dict(sorted(found.items(), key=lambda pair: -pair[1].impact)),

@@ -8,7 +8,7 @@ import numpy as np
 from holdwater.explain.ranking import Ranking
 from holdwater.report.html.axes import number_axis
 from holdwater.report.html.blocks import Mark, Page, Plot, Range, Ranges, Section, TableBlock
-from holdwater.report.html.common import percent, score_range
+from holdwater.report.html.common import percent, score_range, score_tile
 from holdwater.report.pricing import pricing_sentences
 from holdwater.report.text import figure
 from holdwater.scoring.decision import Prices
@@ -34,7 +34,9 @@ def with_pricing(page: Page, pricing: Pricing | None, rankings: Sequence[Ranking
         *(draw(pricing, each) for each in rankings for draw in (_curve, _table)),
     ]
     section = Section("The cost of mistakes", f"{prices} {pricing_sentences(pricing)}", blocks)
-    return replace(page, sections=[section, *page.sections])
+    # It takes the place of the share of rows classed correctly, which prices make beside the point.
+    tiles = [*page.tiles[:2], score_tile("Cost of mistakes per row", pricing.cost)]
+    return replace(page, tiles=tiles, sections=[section, *page.sections])
 
 
 def _cost(pricing: Pricing, cells: np.ndarray) -> float:
@@ -68,4 +70,5 @@ def _table(pricing: Pricing, ranking: Ranking) -> TableBlock:
             [label, *map(percent, shares), figure(_cost(pricing, cells), pricing.cost.value)]
         )
     header = ["Threshold", "Flagged", "Precision", "Recall", "Cost"]
-    return TableBlock("Other thresholds", "with_threshold gives the model another.", header, rows)
+    caption = "Read from the rows' ranking, to within a few rows. with_threshold sets another."
+    return TableBlock("Other thresholds", caption, header, rows)
