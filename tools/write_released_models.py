@@ -86,7 +86,7 @@ for name, rows, options in (
         counts.with_columns(pl.col("target") > 3),
         {"cost": {"false_positive": 1, "false_negative": 3}, "layers": ["linear"]},
     ),
-    ("trend", stamped, {"time": "stamp", "layers": [trees.but(trend=True, season=True)]}),
+    ("trend", stamped, {"time": "stamp", "layers": [trees.but(trend=True, seasonal=True)]}),
 ):
     model = hw.fit(rows, "target", test=0.2, folds=2, **options)
     predictions = model.prediction_table(rows.head(8)).select(pl.all().name.prefix("out_"))
