@@ -73,6 +73,16 @@ def test_a_prediction_is_in_proportion_to_its_exposure(layers, tmp_path, caplog)
     assert model.evaluate(frame).test_score.rows == frame.height - 1
 
 
+def test_a_cap_keeps_one_huge_amount_from_setting_the_effects():
+    frame, truth = rows_for("tweedie"), policies()["rate"].to_numpy()
+    frame[int(truth.argmin()), "y"] = frame["y"].sum()
+    layers = {"plain": "linear", "capped": hw.Learner("linear", cap=0.97)}
+    model = hw.fit(frame, "y", exposure="years", layers=layers, **PLAIN)
+    plain, capped = (model.predict(frame.with_columns(years=1), name) for name in layers)
+    assert np.corrcoef(capped, truth)[0, 1] > max(0.95, np.corrcoef(plain, truth)[0, 1])
+    assert model.predict(frame, "capped").sum() == pytest.approx(frame["y"].sum())
+
+
 def test_the_portfolio_follows_a_dated_count():
     frame = policies(3_000).with_columns(day=dated(3_000)["day"]).drop("rate", "cost", "size")
     model = hw.fit(frame, "claims", exposure="years", time="day")

@@ -14,6 +14,7 @@ MOST_NUMBERS = 300
 MANY_NUMBERS = 60
 # Boosting grows a tree per class, so past this many it costs most and the others do better.
 MANY_CLASSES = 8
+CAP, FEW_AMOUNTS = 0.97, 1_500
 NETWORK = Learner(
     "mlp", hidden=(192, 64), weight_decay=0.15, most_numbers=MOST_NUMBERS, sample=40_000
 )
@@ -98,12 +99,35 @@ def _for_later_rows(data: Training) -> dict[str, Learner]:
     return {"lightgbm": booster, "lightgbm_seasonal": timeless, "mlp": network}
 
 
+def _for_amounts(data: Training) -> dict[str, Learner]:
+    """Additive and capped, since a few huge amounts make any finer fit noisy."""
+    stumps = _booster(data).but(
+        n_estimators=600,
+        learning_rate=0.1,
+        num_leaves=2,
+        min_child_samples=max(len(data) // 400, 20),
+        extra_trees=True,
+        path_smooth=0.0,
+    )
+    return {"lightgbm_capped": stumps.but(cap=CAP), "linear_capped": BENT_LINEAR.but(cap=CAP)}
+
+
+def _rests_on_few_amounts(data: Training) -> bool:
+    """Whether the total is as unsure as that of a few equal amounts would be."""
+    return data.objective.loss == "tweedie" and data.y.sum() ** 2 < FEW_AMOUNTS * (data.y @ data.y)
+
+
 def core(data: Training) -> dict[str, Learner]:
     """Run on every fold, quickest to a good model first."""
     if data.rule.time is not None:
         return _for_later_rows(data)
     many = data.objective.classes > MANY_CLASSES
     candidates = {"lightgbm": _booster(data)}
+    if data.objective.loss == "tweedie":
+        candidates |= _for_amounts(data)
+    if _rests_on_few_amounts(data):
+        # A penalty that was tuned on so few would follow their luck.
+        return candidates | {"linear": Learner("linear", alpha=30.0, most_numbers=MOST_NUMBERS)}
     if not many:
         candidates["lightgbm_engineered"] = _engineered(data, randomised=False)
     if len(data) <= MEDIUM or many:
@@ -113,7 +137,7 @@ def core(data: Training) -> dict[str, Learner]:
 
 def raced(data: Training) -> dict[str, Learner]:
     """Tried on two folds, and finished only if they improve the blend."""
-    if data.rule.time is not None:
+    if data.rule.time is not None or _rests_on_few_amounts(data):
         return {}
     network = NETWORK.but(numbers="soft") if _is_wide(data) else NETWORK
     candidates = {"mlp": network} if "mlp" not in core(data) else {}

@@ -28,7 +28,14 @@ NAMES = (
 FEATURE_PARAMETERS = tuple(
     each.name for each in fields(Features) if each.name not in ("precise", "blind")
 )
-COMMON = {"original": False, "sample": None, "seed": 0, "trend": False, "half_life": None}
+COMMON = {
+    "original": False,
+    "cap": None,
+    "sample": None,
+    "seed": 0,
+    "trend": False,
+    "half_life": None,
+}
 STYLES = {"numbers": NUMBER_STYLES, "categories": CATEGORY_STYLES}
 
 
@@ -38,8 +45,9 @@ class Learner(Stored):
 
     Besides its own, every learner takes the feature parameters (`categories`, `numbers`,
     `min_count`, `engineered`, `entities`, `clock`, `seasonal`), `trend` and `half_life` for dated
-    rows, `sample` to learn from at most that many rows, and `original=True` to see the table's
-    columns in an upper layer.
+    rows, `sample` to learn from at most that many rows, `cap` to learn under a deviance from
+    amounts cut off at that quantile, and `original=True` to see the table's columns in an upper
+    layer.
     An estimator with `raw=True` receives a pandas frame instead of a matrix, as does one whose
     ColumnTransformer names its columns.
     """
@@ -146,7 +154,7 @@ def check_parameters(learner: Learner, defaults: Mapping[str, Any]) -> None:
         if isinstance(usual, bool) and not isinstance(value, bool | np.bool_):
             raise HoldwaterError(f"{learner.name}'s {key} must be true or false, not {value!r}.")
         counts = (
-            key in ("min_count", "most_numbers", "n_estimators", "sample", "half_life")
+            key in ("cap", "min_count", "most_numbers", "n_estimators", "sample", "half_life")
             and value is not None
         )
         if (counts or isinstance(usual, Real)) and not isinstance(value, Real | np.bool_):

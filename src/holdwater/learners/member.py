@@ -15,7 +15,7 @@ from holdwater.features.trend import Trend, learn_trend
 from holdwater.learners.contract import Clock, Predictor, Problem, UnsuitedError
 from holdwater.learners.learner import Learner
 from holdwater.learners.monotone import CANNOT_KEEP, MonotoneEncoder, constrains_clock, encode_for
-from holdwater.learners.rates import balance, least_prediction, per_unit
+from holdwater.learners.rates import balance, capped, least_prediction, per_unit
 from holdwater.scoring.links import to_probabilities, to_scores
 from holdwater.splitting.values import Fold
 from holdwater.stored import Stored
@@ -93,6 +93,10 @@ def fit_member(
 ) -> tuple[Member, dict[str, float]]:
     if train.inputs.monotone and not learner.implementation.monotone:
         raise UnsuitedError(CANNOT_KEEP)
+    if (share := learner.parameters.get("cap")) and train.objective.log_link:
+        limited, restored = capped(train, share)
+        member, found = fit_member(learner.but(cap=None), limited, allowed)
+        return replace(member, factor=(member.factor or 1.0) * restored), found
     train = train if learner.implementation.partial else per_unit(train)
     if learner == BENT_LINEAR:
         return train.once("bent linear", lambda: _fit(learner, train, replace(allowed, found={})))
@@ -118,7 +122,7 @@ def _fit(learner: Learner, given: Training, allowed: Allowance) -> tuple[Member,
     member = Member(encoder, fit.predictor, start, logistic)
     if train.objective.log_link and learner.implementation.log_link:
         predicted = replace(member, factor=1.0).from_encoded(problem.matrix, train.inputs)
-        member = replace(member, factor=balance(train, predicted))
+        member = replace(member, factor=balance(whole, train, predicted))
     least = least_prediction(given, learner.implementation)
     return replace(member, trend=trend, least=least), fit.found
 

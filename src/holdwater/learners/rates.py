@@ -23,6 +23,22 @@ def per_unit(train: Training) -> Training:
     )
 
 
+def capped(train: Training, share: float) -> tuple[Training, float]:
+    """The amounts cut off at that quantile of those above 0, and what restores the total.
+
+    Which rows have an amount can often be learned, while a few huge ones are mostly luck.
+    """
+
+    def cut() -> tuple[Training, float]:
+        amounts = train.target[train.target > 0]
+        if not len(amounts):
+            return train, 1.0
+        limited = replace(train, target=np.minimum(train.target, np.quantile(amounts, share)))
+        return limited, float(train.importance @ train.target / (train.importance @ limited.target))
+
+    return train.once(("capped", share), cut)
+
+
 def least_prediction(train: Training, algorithm: Algorithm) -> float:
     """A target that was never negative is not predicted so, except by a literal formula."""
     y = train.y
@@ -32,9 +48,9 @@ def least_prediction(train: Training, algorithm: Algorithm) -> float:
     return LEAST_SHARE * float(y.mean()) if plain else 0.0
 
 
-def balance(train: Training, predicted: np.ndarray) -> float:
-    """What makes predictions add up to the target's total.
+def balance(whole: Training, sample: Training, predicted: np.ndarray) -> float:
+    """What makes predictions add up to the target's total, from those of a sample of the rows.
 
     Only Poisson deviance, minimised to the end, does that by itself. The others fall short.
     """
-    return float(train.importance @ train.y / (train.importance @ predicted[:, 0]))
+    return float(whole.best_constant[0] / np.average(predicted[:, 0], weights=sample.importance))

@@ -106,7 +106,8 @@ def _legend(facts: CompareSummary) -> list[str]:
     for at, (each, regression) in enumerate(zip(facts.table, facts.regressions, strict=True), 1):
         name = regression.formula if regression else each.label
         said = [*model_text(regression), *regression.notes] if regression else []
-        lines.append(" ".join([f"({at}) {name}", *(s for s in said if s not in common)]))
+        own = " ".join(line for line in said if line not in common)
+        lines.append(f"({at}) {name}" + f". {own}" * bool(own))
     if fitted:
         lines += [
             f"{' or '.join(dict.fromkeys(map(errors_text, fitted)))} in parentheses.",
