@@ -5,6 +5,7 @@
 Each run draws a table, fits with train_on_all=False, and takes the true loss of that model from
 a large fresh draw: new rows, new groups, or many independent continuations of the series. The
 grid uses the linear learner; --portfolio runs the default portfolio on one setting instead.
+An autocorrelated table is split by time, so its interval is the wider range for the next period.
 """
 
 import argparse
