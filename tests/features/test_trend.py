@@ -91,3 +91,11 @@ def test_a_dated_model_is_the_same_at_any_thread_count():
     one, several = (hw.fit(frame, "y", time="day", threads=threads) for threads in (1, 3))
     assert one.test_score == several.test_score
     assert np.array_equal(one.predict(frame), several.predict(frame))
+
+
+def test_an_amount_that_was_zero_until_a_launch_is_learned():
+    frame = sales(900, np.zeros_like, rows=400)
+    frame = frame.with_columns(y=(10 + pl.col("y")).abs() * (pl.int_range(400) > 230))
+    model = hw.fit(frame, "y", time="day", test=0.2)
+    assert not model.summary.skipped
+    assert model.test_score.value < model.summary.baseline_score.value

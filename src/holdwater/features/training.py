@@ -106,7 +106,7 @@ class Training:
     @property
     def additive(self) -> np.ndarray:
         """One number per row on which effects add up; of many classes, it marks the commonest."""
-        if self.multiplies:
+        if self.multiplies and self.y.any():
             return self.once("additive", lambda: np.log(self.y + 0.1 * self.y.mean()))
         return self.outputs[:, self.outputs.sum(axis=0).argmax()].astype(float)
 
