@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from holdwater.features.dates import DAY_OF_MONTH, DAY_OF_YEAR, MONTH, YEAR_DAYS
+from holdwater.features.dates import DAY_OF_MONTH, DAY_OF_YEAR, MONTH, YEAR, YEAR_DAYS
 from holdwater.features.inputs import Inputs
 from holdwater.features.numbers import thinned
 from holdwater.features.training import Training
@@ -16,6 +16,8 @@ LATEST_SHARE = 0.07
 DAYS_TO_REPEAT = 400
 MONTH_DAYS = YEAR_DAYS / 12
 MIDWINTER = 15
+DAYS_TO_SHOW_SEASON, DAYS_TO_ASSUME_SEASON = 1.5 * YEAR_DAYS, 4 * YEAR_DAYS
+LEAST_REPEAT = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,22 @@ def under_a_year(train: Training, days: float = DAYS_TO_REPEAT) -> bool:
     return train.inputs.has_calendar and np.ptp(training_times(train)) < days
 
 
+def has_season(train: Training) -> bool:
+    """Whether the target's monthly changes repeat a year later. Many years need no such proof."""
+    if not train.inputs.has_calendar or under_a_year(train, DAYS_TO_SHOW_SEASON):
+        return False
+    if not under_a_year(train, DAYS_TO_ASSUME_SEASON):
+        return True
+    time = training_times(train)
+    months = ((time - time.min() + 3) // MONTH_DAYS).astype(int)
+    sums, sizes = np.bincount(months, train.additive), np.bincount(months)
+    seen = np.flatnonzero(sizes)
+    changes = np.diff(np.interp(np.arange(len(sizes)), seen, sums[seen] / sizes[seen]))
+    earlier, later = changes[:-12] - changes[:-12].mean(), changes[12:] - changes[12:].mean()
+    # Against the larger of the two, so that a jump in one year is not echoed by noise in the next.
+    return bool(earlier @ later > LEAST_REPEAT * max(earlier @ earlier, later @ later))
+
+
 def learn_calendar(train: Training, clock: bool, smooth: bool) -> Calendar:
     """A `smooth` learner cannot single out a day, so it always gets the exact time of year."""
     time, season = training_times(train), None
@@ -74,7 +92,8 @@ def replaced_columns(train: Training, clock: bool) -> list[int]:
     days = (
         [first + part for part in (DAY_OF_YEAR, MONTH, DAY_OF_MONTH)] if under_a_year(train) else []
     )
-    return [first, *days, *([] if clock else restating_clock(train))]
+    year = [first + YEAR] if train.inputs.has_calendar else []
+    return [first, *year, *days, *([] if clock else restating_clock(train))]
 
 
 def restating_clock(train: Training) -> list[int]:

@@ -12,7 +12,7 @@ DAY = np.timedelta64(1, "D")
 YEAR_DAYS = 365.25
 MOST_DATES_PAIRED = 6
 # Positions among one date's parts.
-DAY_OF_YEAR, MONTH, DAY_OF_MONTH = 2, 3, 4
+YEAR, DAY_OF_YEAR, MONTH, DAY_OF_MONTH = 1, 2, 3, 4
 
 
 def date_parts(

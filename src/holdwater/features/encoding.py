@@ -141,7 +141,9 @@ def _numbers(train: Training, features: Features) -> Numbers:
     inputs = train.inputs
     positions = train.once("varying", lambda: varying(inputs.numbers))
     if features.seasonal and inputs.clock:
-        positions = np.setdiff1d(positions, replaced_columns(train, features.clock))
+        # A learner that is no tree would follow a running column beyond the stopped clock.
+        running = features.clock and features.numbers == "raw"
+        positions = np.setdiff1d(positions, replaced_columns(train, running))
     elif not features.clock:
         positions = np.setdiff1d(positions, inputs.clock)
     if features.most_numbers and len(positions) > features.most_numbers:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from holdwater.features.anonymity import centroids
-from holdwater.features.calendar import restating_clock, training_times, under_a_year
+from holdwater.features.calendar import DAYS_TO_SHOW_SEASON, has_season, restating_clock, training_times, under_a_year
 from holdwater.features.dates import MONTH, YEAR_DAYS
 from holdwater.features.encoding import Features, encode
 from holdwater.features.entities import entity_keys
@@ -21,7 +21,8 @@ PERIODS = 24
 FEWEST_PERIODS = 4
 MOST_ROWS = 12_000
 MOST_ENTITIES = 3
-MOST_BENDS, BENDS_WITHOUT_DATES = 8, 6
+# As a share of the history.
+SHORTEST_BEND = 1 / 6
 CONTROLS = Features(
     numbers="pieces",
     clock=False,
@@ -56,29 +57,44 @@ class Trend(Stored):
 
 
 def learn_trend(train: Training, bends: bool) -> Trend | None:
-    """One line, or with `bends` a line a year: never so fine that it could follow a season."""
+    """A line, which with `bends` also follows what lasts for most of a year, but no season."""
     if train.objective.is_classification or not train.inputs.clock or not np.ptp(train.y):
         return None
     times, levels = train.once("levels", lambda: _levels(train))
     if len(times) < FEWEST_PERIODS or not np.ptp(levels):
         return None
-    span, elapsed = np.ptp(times), (times - times[0]) / np.ptp(times)
-    # A rise is believed as far as it was steady: a wandering level or half a season earns little.
-    steadiness = np.corrcoef(elapsed, levels)[0, 1] ** (8 if under_a_year(train) else 4)
-    rise = steadiness * np.polyfit(elapsed, levels, 1)[0]
-    knots, fitted = np.array([0.0, 1.0]), np.array([0.0, rise])
+    slope = _lasting_slope(times - times[0], levels, under_a_year(train))
+    fitted = slope * (times - times[0])
     if bends and not under_a_year(train, YEAR_DAYS):
-        dated = train.inputs.has_calendar
-        pieces = min(int(span / YEAR_DAYS), MOST_BENDS) if dated else BENDS_WITHOUT_DATES
-        knots, grid = np.linspace(0, 1, pieces + 1), np.linspace(0, 1, 100)
-        fitted = np.linalg.lstsq(_hats(grid, knots), np.interp(grid, elapsed, levels))[0]
-    return Trend(
-        train.inputs.clock[0],
-        times[0] + span * knots,
-        fitted - fitted.mean(),
-        float(rise / span),
-        train.multiplies,
-    )
+        yearly = has_season(train) or under_a_year(train, DAYS_TO_SHOW_SEASON)
+        width = max(np.ptp(times) * SHORTEST_BEND, YEAR_DAYS * yearly)
+        fitted += _running_median(times, levels - fitted, width)
+    return Trend(train.inputs.clock[0], times, fitted - fitted.mean(), slope, train.multiplies)
+
+
+def _lasting_slope(times: np.ndarray, levels: np.ndarray, short: bool) -> float:
+    """The least of what the whole history, its later half and (loosely) its end support.
+
+    A wandering level or half a season supports little, and a median takes no step for a pace.
+    """
+    steadiness = np.corrcoef(times, levels)[0, 1] ** (8 if short else 2)
+    overall = steadiness * np.polyfit(times, levels, 1)[0]
+    bounds = np.array([overall, _pace(times, levels, 1 / 2), 2 * _pace(times, levels, 1 / 4)])
+    return float(np.sign(overall) * max((np.sign(overall) * bounds).min(), 0))
+
+
+def _pace(times: np.ndarray, levels: np.ndarray, share: float) -> float:
+    """The median slope of short stretches in that last share of the periods."""
+    count = int(share * len(times)) + 1
+    times, levels, lag = times[-count:], levels[-count:], max(count // 4, 1)
+    return float(np.median((levels[lag:] - levels[:-lag]) / (times[lag:] - times[:-lag])))
+
+
+def _running_median(times: np.ndarray, values: np.ndarray, width: float) -> np.ndarray:
+    """The window keeps its whole width at either end."""
+    starts = np.clip(times - width / 2, times[0], max(times[-1] - width, times[0]))
+    windows = starts[:, None] + np.linspace(0, width, PERIODS + 1)
+    return np.median(np.interp(windows, times, values), axis=1)
 
 
 def _levels(whole: Training) -> tuple[np.ndarray, np.ndarray]:
@@ -94,17 +110,18 @@ def _levels(whole: Training) -> tuple[np.ndarray, np.ndarray]:
     knots = np.unique(np.quantile(np.unique(time), shares, method="nearest"))
     if len(knots) < FEWEST_PERIODS:
         return knots, np.zeros(len(knots))
-    features = CONTROLS
-    if under_a_year(train, 1.5 * YEAR_DAYS):
-        # The season and the level cannot be told apart yet.
-        features = replace(CONTROLS, seasonal=False)
-        hidden = (*train.inputs.clock, train.inputs.clock[0] + MONTH, *restating_clock(whole))
+    features, keys = CONTROLS, entity_keys(whole)
+    if whole.inputs.has_calendar and not has_season(whole):
+        # Terms for a season that has not shown itself would turn a step into a trend.
+        features, month = replace(CONTROLS, seasonal=False), train.inputs.clock[0] + MONTH
+        hidden = (*train.inputs.clock, month, *restating_clock(whole))
         train = replace(train, inputs=replace(train.inputs, clock=hidden))
+        keys = [key for key in keys if month not in key[1]]
     controls = encode(train, features)[1]
     labels, _, spread = train.objective.standardised(train.y)
     columns = [controls - controls.mean(axis=0), _hats(time, knots), labels[:, None]]
     design = np.hstack(columns, dtype=np.float32)
-    for hashes in key_hashes(train.inputs, entity_keys(whole)[:MOST_ENTITIES]):
+    for hashes in key_hashes(train.inputs, keys[:MOST_ENTITIES]):
         design = _within(design, np.unique(hashes, return_inverse=True)[1])
     design *= np.sqrt(train.importance)[:, None]
     products, count = (design.T @ design).astype(float), controls.shape[1]

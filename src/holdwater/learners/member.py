@@ -133,8 +133,8 @@ def _for_later_rows(learner: Learner, train: Training) -> tuple[Trend | None, Tr
     if time is None or learner.implementation.partial:
         return None, train
     if learner.parameters.get("trend") and not constrains_clock(train.inputs):
-        # A learner without a clock cannot follow the level itself, so its trend may bend.
-        bends = not learner.features.clock
+        # Only trees with a clock can follow the level's steps themselves.
+        bends = not (learner.features.clock and learner.features.numbers == "raw")
         if (trend := learn_trend(train, bends)) is not None:
             train = train.once(("detrended", bends), partial(trend.removed, train))
     if learner.features.seasonal:
