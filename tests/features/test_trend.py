@@ -99,3 +99,19 @@ def test_an_amount_that_was_zero_until_a_launch_is_learned():
     model = hw.fit(frame, "y", time="day", test=0.2)
     assert not model.summary.skipped
     assert model.test_score.value < model.summary.baseline_score.value
+
+
+@pytest.mark.parametrize(
+    "level",
+    [lambda day: 20.0 * (day > 400), lambda day: np.minimum(day, 480) / 20],
+    ids=["step", "plateau"],
+)
+def test_a_level_that_has_stopped_moving_is_neither_trend_nor_season(level):
+    frame = sales(900, level)
+    model = hw.fit(frame[:1_900], "y", time="day", test=0)
+    assert np.abs(model.predict(frame[1_900:]) - frame["y"][1_900:].to_numpy()).mean() < 1.5
+
+
+def test_a_steady_turn_in_a_long_history_is_the_new_trend():
+    frame = sales(1_800, lambda day: np.abs(day - 1_000) / 50 - 30)
+    assert learn_trend(training(frame), bends=False).slope == pytest.approx(0.02, rel=0.2)

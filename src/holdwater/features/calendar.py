@@ -75,11 +75,17 @@ def has_season(train: Training) -> bool:
     return bool(earlier @ later > LEAST_REPEAT * max(earlier @ earlier, later @ later))
 
 
+def lacks_season(train: Training) -> bool:
+    """A learner with a clock then gets no time of year, which it would only confuse with it."""
+    shown = train.inputs.has_calendar and not under_a_year(train, DAYS_TO_SHOW_SEASON)
+    return shown and not has_season(train.origin)
+
+
 def learn_calendar(train: Training, clock: bool, smooth: bool) -> Calendar:
     """A `smooth` learner cannot single out a day, so it always gets the exact time of year."""
     time, season = training_times(train), None
     latest = float(np.quantile(time, 1 - LATEST_SHARE)) if clock else None
-    if train.inputs.has_calendar:
+    if train.inputs.has_calendar and not (clock and lacks_season(train)):
         season = "months" if under_a_year(train) and not smooth else "days"
     return Calendar(
         train.inputs.clock[0], latest, season, (time.min() + time.max() + YEAR_DAYS) / 2

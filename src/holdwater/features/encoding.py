@@ -6,8 +6,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from holdwater.features.calendar import learn_calendar, replaced_columns
+from holdwater.features.calendar import lacks_season, learn_calendar, replaced_columns
 from holdwater.features.categories import Levels
+from holdwater.features.dates import DAY_OF_YEAR, MONTH
 from holdwater.features.engineered import crossed_keys, learn_arithmetic
 from holdwater.features.entities import entity_keys
 from holdwater.features.inputs import FLOAT32_SAFE, Inputs
@@ -144,6 +145,8 @@ def _numbers(train: Training, features: Features) -> Numbers:
         # A learner that is no tree would follow a running column beyond the stopped clock.
         running = features.clock and features.numbers == "raw"
         positions = np.setdiff1d(positions, replaced_columns(train, running))
+        if features.clock and lacks_season(train):
+            positions = np.setdiff1d(positions, inputs.clock[0] + np.array([DAY_OF_YEAR, MONTH]))
     elif not features.clock:
         positions = np.setdiff1d(positions, inputs.clock)
     if features.most_numbers and len(positions) > features.most_numbers:

@@ -61,9 +61,14 @@ def learn_trend(train: Training, bends: bool) -> Trend | None:
     if train.objective.is_classification or not train.inputs.clock or not np.ptp(train.y):
         return None
     times, levels = train.once("levels", lambda: _levels(train))
-    if len(times) < FEWEST_PERIODS or not np.ptp(levels):
+    if len(times) < FEWEST_PERIODS:
         return None
-    slope = _lasting_slope(times - times[0], levels, under_a_year(train))
+    slope = _lasting_slope(times - times[0], levels, strict=under_a_year(train))
+    last = slice(-(len(times) // 3 + 1), None)
+    if len(times) > PERIODS // 2 and not under_a_year(train, 3 * YEAR_DAYS):
+        # A turn that has held very steadily for a year or more is the new trend.
+        recent = _lasting_slope(times[last] - times[0], levels[last], strict=True)
+        slope = max(slope, recent, key=abs)
     fitted = slope * (times - times[0])
     if bends and not under_a_year(train, YEAR_DAYS):
         yearly = has_season(train) or under_a_year(train, DAYS_TO_SHOW_SEASON)
@@ -72,12 +77,14 @@ def learn_trend(train: Training, bends: bool) -> Trend | None:
     return Trend(train.inputs.clock[0], times, fitted - fitted.mean(), slope, train.multiplies)
 
 
-def _lasting_slope(times: np.ndarray, levels: np.ndarray, short: bool) -> float:
+def _lasting_slope(times: np.ndarray, levels: np.ndarray, strict: bool) -> float:
     """The least of what the whole history, its later half and (loosely) its end support.
 
     A wandering level or half a season supports little, and a median takes no step for a pace.
     """
-    steadiness = np.corrcoef(times, levels)[0, 1] ** (8 if short else 2)
+    if not np.ptp(levels):
+        return 0.0
+    steadiness = np.corrcoef(times, levels)[0, 1] ** (8 if strict else 2)
     overall = steadiness * np.polyfit(times, levels, 1)[0]
     bounds = np.array([overall, _pace(times, levels, 1 / 2), 2 * _pace(times, levels, 1 / 4)])
     return float(np.sign(overall) * max((np.sign(overall) * bounds).min(), 0))
