@@ -47,6 +47,11 @@ def test_word_pairs_tell_a_negation_from_its_words():
     assert model.test_score.value > 0.99
 
 
+def test_text_from_a_template_does_not_throw_a_linear_model():
+    note = pl.format("the {} thing number {} is here", "colour", pl.col("a").round(2))
+    assert hw.fit(table(300).with_columns(note=note), "y", layers=QUICK).test_score.value < 0.7
+
+
 def test_short_titles_are_read_as_words_only_where_that_predicts():
     random = np.random.default_rng(0)
     senior = random.integers(2, size=600)

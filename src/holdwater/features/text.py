@@ -12,6 +12,7 @@ from holdwater.stored import Stored
 
 TOPICS, TOPIC_WORDS, TOPIC_ROWS = 24, 4_000, 6_000
 MOST_WORDS_USED = 50_000
+LEAST_SPREAD = 0.01
 RIDGE_PENALTY = 1.5
 RIDGE_STEPS = 10
 # Standard errors by which a title's reading must go with the target.
@@ -54,7 +55,9 @@ def learn_topics(train: Training, column: int) -> tuple[Topics, np.ndarray]:
         return unread
     topics = whole[:, :0] if is_title else _main_directions(matrix)
     own = np.hstack([matrix @ topics, reading])
-    return Topics(column, words, rarity, np.hstack([topics, whole])), own
+    # Scaling would blow up a topic that hardly varies here, once a new row did vary in it.
+    kept = own.std(axis=0) > LEAST_SPREAD
+    return Topics(column, words, rarity, np.hstack([topics, whole])[:, kept]), own[:, kept]
 
 
 def _main_directions(matrix: Any) -> np.ndarray:

@@ -8,7 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from holdwater.features.anonymity import centroids
-from holdwater.features.calendar import DAYS_TO_SHOW_SEASON, has_season, restating_clock, training_times, under_a_year
+from holdwater.features.calendar import (
+    DAYS_TO_SHOW_SEASON,
+    has_season,
+    restating_clock,
+    training_times,
+    under_a_year,
+)
 from holdwater.features.dates import MONTH, YEAR_DAYS
 from holdwater.features.encoding import Features, encode
 from holdwater.features.entities import entity_keys
