@@ -110,12 +110,12 @@ def _outcome(summary: ForecastSummary) -> list[str]:
         if summary.rolled and not summary.retested
         else "on unseen values"
     )
-    totals = summary.totals_coverage
+    held, totals, level = summary.coverage, summary.totals_coverage, f"{100 * summary.level:g}%"
     return [
         wrapped(f"{metric_name(score.metric)} {where}: {score_text(score)}. {verdict}"),
         *_promise(summary.promised),
         f"  Seasonal naive scores {figure(baseline.value, score.value)}.",
         wrapped(f"The mean error is {figure(summary.mean_error)} in {summary.target}.", "  "),
-        f"  The {100 * summary.level:g}% intervals held {summary.coverage:.1%} of the test values.",
+        *([] if held is None else [f"  The {level} intervals held {held:.1%} of the test values."]),
         *([] if totals is None else [f"  Those of the totals held {totals:.1%}."]),
     ]

@@ -31,7 +31,7 @@ def evaluate_forecast(
     if (issued := fitted.issued) is None:
         raise HoldwaterError(
             "This model holds no forecast to score. Make one, and save the model with it: "
-            "holdwater forecast HISTORY --model FILE --save FILE."
+            "holdwater forecast HISTORY --model OLD --save NEW."
         )
     table = series_table(data, call.options.read)
     actual, notes = _actuals(table, issued, layout)

@@ -52,8 +52,8 @@ def forecast_again(fitted: FittedForecast, data: Any, given: Mapping[str, Any]) 
         if fitted.totals and aggregates:
             totals = Totals(hierarchy, aggregates, fitted.totals.spread.ahead(aggregates, sums))
         outlook = outlook_of(history, forecasts, members, fitted.weights, fitted.spread, runner)
-        retested = _retested(fitted, history, aggregates, runner)
-    ahead, old = Ahead(outlook, bounds, totals), fitted.summary
+        retested = _retested(fitted, history, aggregates, bounds.level, runner)
+    ahead, old = Ahead(outlook, bounds, totals), _at_level(fitted.summary, bounds.level)
     chosen = dict.fromkeys(
         np.argsort(~history.plan.wanted.any(axis=1), kind="stable")[:MOST_DRAWN].tolist(),
         ("", None),
@@ -73,6 +73,14 @@ def forecast_again(fitted: FittedForecast, data: Any, given: Mapping[str, Any]) 
     )
     issued = ahead.issued(old.metric)
     return ForecastRun(replace(fitted, layout=history.layout, issued=issued), summary, ahead)
+
+
+def _at_level(summary: ForecastSummary, level: float) -> ForecastSummary:
+    """The backtest's coverage says nothing of intervals of another level."""
+    if level == summary.level:
+        return summary
+    unknown = {"coverage": None, "totals_coverage": None, "sums_coverage": None}
+    return replace(summary, level=level, by_step=(), levels=(), **unknown)  # type: ignore[arg-type]
 
 
 def _steps(horizon: Any, most: int) -> int:
@@ -141,7 +149,11 @@ def _reconciled(
 
 
 def _retested(
-    fitted: FittedForecast, history: History, aggregates: Aggregates | None, runner: Runner
+    fitted: FittedForecast,
+    history: History,
+    aggregates: Aggregates | None,
+    level: float,
+    runner: Runner,
 ) -> tuple[Reckoning, str] | None:
     """On the values that the fit never saw: later ones, or else the latest of new series."""
     panel, old, every = history.panel, fitted.summary, history.layout.grid.every
@@ -164,7 +176,7 @@ def _retested(
     scored = Bounds(old.level, fitted.quantiles).scored * (old.metric == "pinball")
     claims = Claims(
         forecasts,
-        *distribution.interval(old.level),
+        *distribution.interval(level),
         *yardsticks(panel, origins, begin),
         tuple(distribution.quantiles(scored)),
     )

@@ -24,7 +24,7 @@ from holdwater.stored import Stored
 from holdwater.summary import Gain, Score
 
 CHECKS = ("broken-promise", "no-gain", "poor-coverage", "biased")
-TIME_BLOCKS = 4
+TIME_BLOCKS, INDEPENDENT_STEPS = 4, 3
 # Of the actual total. Less than this is not worth stopping a plan for.
 MATERIAL_BIAS = 0.1
 
@@ -134,9 +134,11 @@ class Reckoning:
         return float(self.errors.sum() / (size or np.abs(self.errors).sum() or 1))
 
     def checks(self, promised: Score | None, level: float) -> CheckResults:
-        (ours, theirs, gain), count = self.scores, len(self.covered)
+        ours, theirs, gain = self.scores
         coverage, without = jackknife(mean_of(self.covered * 1.0), None, self.units(self.known))
-        # A few values can all miss by chance, and then agree too well for the jackknife to tell.
+        # The steps of one forecast can all miss by chance, and then agree too well for the
+        # jackknife to tell.
+        count = min(len(self.covered), INDEPENDENT_STEPS * len(np.unique(self.known[0])))
         chance = 2 * np.sqrt(level * (1 - level) / count) + 0.5 / count
         stage = BacktestStage(
             scorer=self.kind,
@@ -161,7 +163,11 @@ class Reckoning:
     def _biased(self) -> list[Finding]:
         # A series' errors lean one way for a whole horizon, so only rows offset each other.
         reach = np.bincount(self.known[0], (self.claims.high - self.claims.low)[self.known] / 2)
-        if abs(self.bias) < MATERIAL_BIAS or abs(self.errors.sum()) < 0.7 * np.linalg.norm(reach):
+        chance = 0.7 * float(np.linalg.norm(reach))
+        if not (self.actual[self.known] % 1).any():
+            # A slow mover's interval may be just 0, though its sum varies as any count does.
+            chance = max(chance, 2 * np.sqrt(np.abs(self.claims.forecast[self.known]).sum()) + 1)
+        if abs(self.bias) < MATERIAL_BIAS or abs(self.errors.sum()) < chance:
             return []
         way = "high" if self.bias > 0 else "low"
         return [
@@ -203,7 +209,12 @@ def _behind(stage: BacktestStage) -> list[Finding]:
     """One period can seldom prove a gain, so only a clear loss counts against the forecast."""
     if not stage.gain.high < 0 or -stage.gain.value < 0.05 * stage.size_of(stage.baseline):
         return []
-    ours, theirs = stage.score, stage.baseline
+    ours, theirs, promised = stage.score, stage.baseline, stage.promised
+    # With few series it may be the baseline's luck, if the forecast did as it had promised.
+    if ours.unit != "series" and promised and promised.metric == ours.metric:
+        bad_end = promised.low if stage.scorer.greater_is_better else promised.high
+        if stage.scorer.sign * (ours.value - bad_end) >= 0:
+            return []
     message = (
         f"Seasonal naive did clearly better: {ours.metric} {theirs.value:.4g} against the "
         f"forecast's {ours.value:.4g}."

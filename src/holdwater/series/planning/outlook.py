@@ -112,12 +112,14 @@ class Outlook:
         self, errors: SumErrors, steps: int, level: float, quantiles: Sequence[float]
     ) -> pl.DataFrame:
         """A row per series, for the sum of its rows among the first `steps`."""
-        count = len(self.history.panel)
-        sums, names = Sums.of(self.known, self.wanted[:count]), bound_names(level, quantiles)
+        panel, count = self.history.panel, len(self.history.panel)
+        sums = Sums.of(self.known, self.wanted[:count], panel, panel.ends)
+        names = bound_names(level, quantiles)
         columns = {name: errors.quantile(sums, steps, p) for name, p in names.items()}
         if self.launches:
             stand_ins, theirs = self.launches
-            sums = Sums.of(theirs, self.wanted[count:][stand_ins.launch])
+            counted, panel = self.wanted[count:][stand_ins.launch], stand_ins.panel
+            sums = Sums.of(theirs, counted, panel, panel.ends)
             for name, p in names.items():
                 own = sums.forecasts[:, steps - 1 : steps], errors.quantile(sums, steps, p)[:, None]
                 columns[name] = np.append(columns[name], self._launched(*own, p))

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from holdwater.series.backtest.evaluation import BacktestFold
-from holdwater.series.backtest.intervals import PROBABILITIES, Distribution, Errors, IntervalModel
+from holdwater.series.backtest.intervals import PROBABILITIES, Distribution, IntervalModel
 from holdwater.series.backtest.run import Backtest
-from holdwater.series.data.panel import ratio
+from holdwater.series.data.panel import Origins, Panel, mean_where, ratio
 from holdwater.series.planning.actuals import inside
 from holdwater.stored import Stored
 
@@ -21,6 +21,7 @@ MOST_ORIGINS, MOST_LENGTHS = 5_000, 32
 EVIDENCE_FOR_A_SHAPE = 30
 # How much of the backtest's lean to one side is expected again.
 OWN_LEAN = 0.5
+PERSISTENCE_STEPS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,16 +31,43 @@ class Sums:
     forecasts: np.ndarray
     # The unit of their errors, were the steps independent.
     unit: np.ndarray
+    # How much a change in the history has tended to last: the higher, the more errors pile up.
+    persistence: np.ndarray
     floor: np.ndarray
     counts: np.ndarray
 
     @classmethod
-    def of(cls, steps: Distribution, counted: np.ndarray) -> "Sums":
+    def of(cls, steps: Distribution, counted: np.ndarray, panel: Panel, origins: Origins) -> "Sums":
         """Only the `counted` steps are summed."""
-        given, forecasts = steps.conditions, steps.forecasts * counted
-        variances = np.square(steps.scale) * (counted & ~given.closed)
-        unit = np.sqrt(np.cumsum(variances, axis=1))
-        return cls(np.cumsum(forecasts, axis=1), unit, given.floor, given.counts)
+        given, forecasts = steps.conditions, np.cumsum(steps.forecasts * counted, axis=1)
+        unit = np.sqrt(np.cumsum(np.square(steps.scale) * (counted & ~given.closed), axis=1))
+        return cls(forecasts, unit, _persistence(panel, origins), given.floor, given.counts)
+
+
+def _persistence(panel: Panel, origins: Origins) -> np.ndarray:
+    """The correlation of each change over a season with the next."""
+    values, real = panel.history(origins, PERSISTENCE_STEPS + panel.season)
+    real = real[:, : -panel.season]
+    changes = values[:, panel.season :] - values[:, : -panel.season]
+    changes = (changes - mean_where(changes, real)) * real
+    return ratio((changes[:, 1:] * changes[:, :-1]).sum(axis=1), (changes**2).sum(axis=1))
+
+
+@dataclass(frozen=True, eq=False)
+class _Outcome:
+    """A stage's sums beside the true ones, which are NaN after the last observed step."""
+
+    sums: Sums
+    actual: np.ndarray
+    independent: float
+
+    @classmethod
+    def of(cls, fold: BacktestFold, forecasts: np.ndarray, spread: IntervalModel) -> "_Outcome":
+        seen, steps = ~np.isnan(fold.truth), fold.distribution(forecasts, spread)
+        remaining = np.cumsum(seen[:, ::-1], axis=1)[:, ::-1]
+        actual = np.where(remaining > 0, np.nancumsum(fold.truth, axis=1), np.nan)
+        sums = Sums.of(steps, seen, fold.panel, fold.stage.origins)
+        return cls(sums, actual, fold.stage.independent(fold.panel.horizon))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,48 +76,65 @@ class SumErrors(Stored):
 
     lengths: np.ndarray
     errors: np.ndarray
+    # By length, how the log of that unit grows with a persistence above the usual one.
+    slopes: np.ndarray
+    usual_persistence: float
 
     @classmethod
-    def fit(cls, stages: Sequence[tuple[Errors, Distribution]]) -> "SumErrors":
-        from scipy.special import stdtrit
-
-        horizon = stages[0][0].truth.shape[1]
+    def fit(cls, stages: Sequence[_Outcome]) -> "SumErrors":
+        horizon = stages[0].actual.shape[1]
         lengths = np.unique(np.geomspace(1, horizon, MOST_LENGTHS).round().astype(int))
-        errors = np.vstack([_scaled(each.truth, steps, lengths) for each, steps in stages])
-        errors = errors[np.random.default_rng(0).permutation(len(errors))[:MOST_ORIGINS]]
-        independent = sum(each.weight.sum() for each, _ in stages)
+        scaled = [
+            ratio(each.actual - each.sums.forecasts, each.sums.unit, np.nan) for each in stages
+        ]
+        persistence = np.concatenate([each.sums.persistence for each in stages])
+        some = np.random.default_rng(0).permutation(len(persistence))[:MOST_ORIGINS]
+        errors, usual = np.vstack(scaled)[some][:, lengths - 1], float(persistence.mean())
+        independent = sum(each.independent for each in stages)
         trust = independent / (independent + EVIDENCE_FOR_A_SHAPE)
-        columns = [stdtrit(5, PROBABILITIES)]
+        columns, slopes, size = list[np.ndarray](), np.zeros(len(lengths)), 0.0
         for at, length in enumerate(lengths):
-            own = errors[~np.isnan(errors[:, at]), at]
+            seen = ~np.isnan(errors[:, at])
+            own, above = errors[seen, at], persistence[some][seen] - usual
             if not own.any():
                 # Past the longest sum that was seen, every error may go the same way.
-                columns.append(columns[-1] * np.sqrt(length / lengths[max(at - 1, 0)]))
+                last = columns[-1] if columns else _student(1.0, independent)
+                columns.append(last * np.sqrt(length / lengths[max(at - 1, 0)]))
                 continue
-            usual = np.sqrt(np.mean(own**2)) * stdtrit(2 + independent, PROBABILITIES)
+            relative = np.abs(own) / np.abs(own).mean() - 1
+            slopes[at] = trust * (above @ relative) / (above @ above + 0.01 * len(own))
+            own = own / np.exp(slopes[at] * above)
+            # In a short backtest errors may cancel by luck, which is not to be counted on.
+            size = max(size, np.sqrt(np.mean(own**2)))
             leaning = np.quantile(own, PROBABILITIES)
             even = np.quantile(np.append(own, -own), PROBABILITIES)
-            columns.append(
-                trust * (OWN_LEAN * leaning + (1 - OWN_LEAN) * even) + (1 - trust) * usual
-            )
-        return cls(lengths, np.column_stack(columns[1:]))
+            shape = OWN_LEAN * leaning + (1 - OWN_LEAN) * even
+            columns.append(trust * shape + (1 - trust) * _student(size, independent))
+        return cls(lengths, np.column_stack(columns), slopes, usual)
 
     def quantile(self, sums: Sums, steps: int, probability: float) -> np.ndarray:
         by_length = [np.interp(probability, PROBABILITIES, column) for column in self.errors.T]
-        shift = np.interp(steps, self.lengths, by_length)
-        found = sums.forecasts[:, steps - 1] + shift * sums.unit[:, steps - 1]
+        shift, slope = (np.interp(steps, self.lengths, each) for each in (by_length, self.slopes))
+        unit = sums.unit[:, steps - 1] * np.exp(slope * (sums.persistence - self.usual_persistence))
+        found = sums.forecasts[:, steps - 1] + shift * unit
         whole = np.where(sums.counts.ravel(), np.round(found), found)
         return np.maximum(whole, sums.floor.ravel()) + 0.0
 
-    def coverage(self, truth: np.ndarray, steps: Distribution, level: float) -> float:
+    def coverage(self, stage: _Outcome, level: float) -> float:
         """Of the sums over a quarter, a half and the whole of the horizon."""
-        sums, actual = Sums.of(steps, ~np.isnan(truth)), _summed(truth)
-        longest, held = int((~np.isnan(actual)).sum(axis=1).max()), []
+        longest, held = int((~np.isnan(stage.actual)).sum(axis=1).max()), []
         for length in {-(-longest // parts) for parts in (1, 2, 4)}:
-            low, high = (self.quantile(sums, length, (1 + s * level) / 2) for s in (-1, 1))
-            own = actual[:, length - 1]
+            low, high = (self.quantile(stage.sums, length, (1 + s * level) / 2) for s in (-1, 1))
+            own = stage.actual[:, length - 1]
             held.append(inside(own, low, high)[~np.isnan(own)])
         return float(np.mean(np.concatenate(held)))
+
+
+def _student(size: float, independent: float) -> np.ndarray:
+    """For a new error, where the blend was chosen on the same few that gave this `size`."""
+    from scipy.special import stdtrit
+
+    return size * np.sqrt(1 + 2 / independent) * stdtrit(2 + independent, PROBABILITIES)
 
 
 def fit_sums(
@@ -97,23 +142,11 @@ def fit_sums(
 ) -> tuple[SumErrors, float | None]:
     """From the whole backtest; and how many test sums lay in the intervals that validation set."""
 
-    def stage(name: str, under: IntervalModel) -> tuple[Errors, Distribution]:
-        return folds[name].errors(run.blend(name)), folds[name].distribution(run.blend(name), under)
+    def outcomes(under: IntervalModel) -> list[_Outcome]:
+        return [_Outcome.of(fold, run.blend(name), under) for name, fold in folds.items()]
 
-    final = SumErrors.fit([stage(name, spread) for name in folds])
+    final = SumErrors.fit(outcomes(spread))
     if "test" not in folds:
         return final, None
-    early = folds["validation"].spread(run.blend("validation"))
-    errors, steps = stage("test", early)
-    return final, SumErrors.fit([stage("validation", early)]).coverage(errors.truth, steps, level)
-
-
-def _summed(truth: np.ndarray) -> np.ndarray:
-    """Over the observed steps, and NaN after the last of them."""
-    remaining = np.cumsum(~np.isnan(truth[:, ::-1]), axis=1)[:, ::-1]
-    return np.where(remaining > 0, np.nancumsum(truth, axis=1), np.nan)
-
-
-def _scaled(truth: np.ndarray, steps: Distribution, lengths: np.ndarray) -> np.ndarray:
-    sums = Sums.of(steps, ~np.isnan(truth))
-    return ratio(_summed(truth) - sums.forecasts, sums.unit, np.nan)[:, lengths - 1]
+    valid, test = outcomes(folds["validation"].spread(run.blend("validation")))
+    return final, SumErrors.fit([valid]).coverage(test, level)
