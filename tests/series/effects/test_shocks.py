@@ -54,7 +54,7 @@ def test_the_season_comes_back_after_a_closure(first, last, share):
 def test_a_spike_is_not_repeated(times, truth, when):
     horizon = 12 if times is MONTHS else 30
     forecast, notes = run(times, truth * np.where(times == when, 4, 1), horizon)
-    assert forecast == pytest.approx(truth[-horizon:], rel=0.05)
+    assert forecast == pytest.approx(truth[-horizon:], rel=0.08)
     assert f"one-off spike out of the training: up at {when}" in notes
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import holdwater as hw
-from holdwater.series.backtest.run import COSTLY_ORIGINS
+from holdwater.series.backtest.blending import COSTLY_ORIGINS
 from holdwater.series.models import chronos
 
 package = pytest.importorskip("chronos")

@@ -1,13 +1,11 @@
-"""Scoring forecasts at a stage's origins, and blending on their errors."""
+"""Scoring forecasts at a stage's origins."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 
-from holdwater.ensemble.blend import NEAR, PRIOR_UNITS, Blender
 from holdwater.scoring.intervals import Evaluator
 from holdwater.scoring.metrics import Scorer
 from holdwater.series.backtest.conditions import Conditions
@@ -19,20 +17,14 @@ from holdwater.series.data.panel import Panel, ratio
 from holdwater.series.effects.lanes import step_in_days
 
 MOST_BLENDED_VALUES = 40_000
-# Series share their shocks, so however many there are, the backtest decides only a third of the
-# weights, and the rest is spread over the contenders.
-EVIDENCE = PRIOR_UNITS // 2
-# A candidate this far behind the best needs this much of the greedy blend to be leaned towards.
-FAR_BEHIND, EARNED_SHARE = 1.2, 0.15
-# And so much further, over the root of the number of independent forecasts.
-BY_CHANCE = 0.5
 # An origin counts half after this many horizons and a part of the series' length, and this much
 # more if it lies whole years before the final one.
 HALF_LIFE, HALF_LIFE_SHARE, SAME_SEASON = 3, 0.15, 2
+# An outgrown fold counts for this much.
 OUTGROWN = 0.1
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class BacktestFold:
     """The values that follow a stage's origins. Forecasts have a row per origin."""
 
@@ -41,7 +33,7 @@ class BacktestFold:
     metric: Callable[[Cells], Scorer]
     probabilities: tuple[float, ...]
     # Set by the backtest, which knows whether its learners made use of the panel's effects.
-    conditions: list[Conditions] = field(default_factory=list, init=False)
+    conditions: Conditions = field(init=False)
 
     @cached_property
     def truth(self) -> np.ndarray:
@@ -52,11 +44,8 @@ class BacktestFold:
         """Whether its learners could not yet know the yearly season, as the final ones do."""
         year = YEAR / (step_in_days(self.panel) or np.inf)
         learned, final = self.stage.cut.max(), self.panel.lengths.max()
-        return bool(learned < year + 1 <= final and self.panel.horizon > year / 8 and self.adjusted)
-
-    @property
-    def adjusted(self) -> bool:
-        return self.conditions[0].adjusted
+        leans = self.conditions.adjusted and self.panel.horizon > year / 8
+        return bool(leans and learned < year + 1 <= final)
 
     @cached_property
     def relevance(self) -> np.ndarray:
@@ -118,13 +107,13 @@ class BacktestFold:
 
     def errors(self, forecasts: np.ndarray) -> Errors:
         weight = self.relevance * self.stage.independent(self.panel.horizon) / len(forecasts)
-        return Errors(self.conditions[0], forecasts, self.truth, weight)
+        return Errors(self.conditions, forecasts, self.truth, weight)
 
     def spread(self, forecasts: np.ndarray) -> IntervalModel:
         return IntervalModel.fit([self.errors(forecasts)])
 
     def distribution(self, forecasts: np.ndarray, spread: IntervalModel) -> Distribution:
-        return spread.under(self.conditions[0], forecasts)
+        return spread.under(self.conditions, forecasts)
 
     def interval(
         self, forecasts: np.ndarray, spread: IntervalModel, level: float
@@ -148,43 +137,3 @@ class BacktestFold:
             squares = ratio(np.bincount(series, np.nanmean(errors**2, axis=0)), np.bincount(series))
             weight = weight / np.sqrt(squares[series] + 1e-12)
         return errors, weight
-
-
-def blend_weights(
-    folds: Sequence[tuple[BacktestFold, Mapping[str, np.ndarray]]], names: Sequence[str]
-) -> dict[str, float]:
-    """From each fold with its candidates' forecasts."""
-    if all(fold.outgrown for fold, _ in folds):
-        return dict.fromkeys(names, 1 / len(names))
-    errors, weight = _pooled_rows(folds, names)
-    row_loss = np.abs if folds[0][0].kind.loss in ("absolute", "relative") else np.square
-    blender = Blender(tuple(names), errors, weight / weight.sum(), row_loss, EVIDENCE)
-    independent = sum(fold.stage.independent(fold.panel.horizon) for fold, _ in folds)
-    behind = FAR_BEHIND + BY_CHANCE / np.sqrt(independent)
-    return replace(_contenders(blender, behind), near=max(NEAR, behind + 0.15)).weights()
-
-
-def best_share(
-    folds: Sequence[tuple[BacktestFold, Mapping[str, np.ndarray]]], name: str, rival: str
-) -> float:
-    """Of one candidate in a blend with another, judged where it has forecasts."""
-    errors, weight = _pooled_rows(folds, [name, rival])
-    shares, power = np.linspace(0, 1, 11), 1 if folds[0][0].kind.loss == "absolute" else 2
-    sizes = np.abs(np.column_stack([shares, 1 - shares]) @ errors)
-    losses = np.nansum(sizes**power * weight, axis=1)
-    return float(shares[losses.argmin()]) if losses.any() else 0.5
-
-
-def _pooled_rows(
-    folds: Sequence[tuple[BacktestFold, Mapping[str, np.ndarray]]], names: Sequence[str]
-) -> list[np.ndarray]:
-    rows = [fold.blend_rows([forecasts[name] for name in names]) for fold, forecasts in folds]
-    return [np.concatenate(each, axis=-1) for each in zip(*rows, strict=True)]
-
-
-def _contenders(blender: Blender, behind: float) -> Blender:
-    losses, greedy = np.array([blender.loss({name: 1}) for name in blender.names]), blender.greedy()
-    kept = (losses <= behind * losses.min()) | (np.array([*greedy.values()]) >= EARNED_SHARE)
-    return replace(
-        blender, names=tuple(compress(blender.names, kept)), columns=blender.columns[kept]
-    )

@@ -12,24 +12,29 @@ from holdwater.ensemble.blend import blended
 from holdwater.errors import HoldwaterError, listed
 from holdwater.learners.contract import OutOfTimeError
 from holdwater.learners.learner import Learner
+from holdwater.series.backtest.blending import (
+    COSTLY_ORIGINS,
+    blend_weights,
+    costly_origins,
+    filled_in,
+)
 from holdwater.series.backtest.conditions import Conditions
-from holdwater.series.backtest.evaluation import BacktestFold, best_share, blend_weights
+from holdwater.series.backtest.evaluation import BacktestFold
 from holdwater.series.backtest.fitting import TOO_SHORT, StageResult, fit_candidates, forecast_with
 from holdwater.series.backtest.intervals import IntervalModel
 from holdwater.series.backtest.origins import Stage
 from holdwater.series.data.panel import Panel
-from holdwater.series.effects.estimate import effects_of
+from holdwater.series.effects.estimate import Effects, adopt_effects, effects_of
 from holdwater.series.models.adjusted import CalendarAdjusted
 from holdwater.series.models.contract import FitInput, Forecaster
 from holdwater.series.models.linear import Autoregression
 from holdwater.series.models.naive import Naive
-from holdwater.series.models.registry import BASELINE, is_adjusted, is_costly
+from holdwater.series.models.registry import BASELINE, is_adjusted, is_costly, unadjusted
 
 # Of the first stage's time under a limit. The rest is for its forecasts.
 FIRST_TRAINING_SHARE = 0.5
+# Up to this many, all stages' effects may be in memory at once.
 MOST_SLOTS_AHEAD = 3_000_000
-# So few origins decide only this much of a costly candidate's weight. The rest of it is a half.
-COSTLY_ORIGINS, COSTLY_EVIDENCE = 12, 0.4
 
 
 @dataclass(eq=False)
@@ -49,8 +54,8 @@ class Backtest:
     notes: list[str] = field(default_factory=list)
     # The seconds that the last stage's forecasts took, which a time limit must leave the next.
     forecasting: float = 0.0
-    # The latest panel whose effects were estimated, and the seconds that this took.
-    estimated: tuple[Panel, float] | None = None
+    # The latest effects that were estimated, and the seconds that this took.
+    effects: tuple[Effects, float] | None = None
     # By stage, masked panels whose effects were estimated ahead of it.
     masked: dict[str, Panel] = field(default_factory=dict)
 
@@ -76,7 +81,7 @@ class Backtest:
         return names if len(names) < len(self.learners) else []
 
     def seconds(self, name: str) -> float:
-        return sum(each.seconds.get(name, 0) for each in self.rounds.values())
+        return sum(each.seconds.get(name, 0.0) for each in self.rounds.values())
 
     @property
     def members(self) -> dict[str, Forecaster]:
@@ -92,13 +97,10 @@ class Backtest:
         """With no fold, the final stage."""
         stage = fold.stage if fold else Stage.final(self.fit_input.panel)
         masked = self.masked.pop(name, None) or self.fit_input.panel.masked(stage.cut)
-        adjusted = any(is_adjusted(self.learners[each]) for each in names if each != BASELINE)
-        training = self._with_effects(masked, runner) if adjusted else None
-        if adjusted and training is None:
-            self.skipped |= {n: OUT_OF_TIME for n in names if is_adjusted(self.learners[n])}
-            names = [each for each in names if each not in self.skipped]
+        if any(is_adjusted(self.learners[each]) for each in names if each != BASELINE):
+            self._estimate_effects(masked, runner)
         # Copies, so that what is computed on them is let go when the stage is done.
-        panel = replace(self.fit_input.panel, training=training or masked)
+        panel = replace(self.fit_input.panel, training=masked)
         earlier = next(reversed(self.rounds.values()), StageResult()).members
         earlier = {
             each: member for each, member in earlier.items() if not isinstance(member, Naive)
@@ -106,7 +108,7 @@ class Backtest:
         learners = {each: self.learners[each] for each in names if each != BASELINE}
         if fit:
             fit_input = replace(
-                self.fit_input, panel=replace(masked, training=panel.training), cut=stage.cut
+                self.fit_input, panel=replace(masked, training=masked), cut=stage.cut
             )
             done = fit_candidates(
                 learners, fit_input, earlier, runner.share(self._training(runner))
@@ -128,12 +130,12 @@ class Backtest:
                 continue
             del done.failed[each]
         started = time.monotonic()
-        sample = _costly_sample(stage) if fold else None
+        sample = costly_origins(stage) if fold else None
         done = forecast_with(done, panel, stage.origins, runner, dict.fromkeys(self.costly, sample))
         if fold:
             first = self.rounds.get("validation", done)
             adjusted = any(isinstance(each, CalendarAdjusted) for each in first.members.values())
-            fold.conditions[:] = [Conditions.of(panel, stage.origins, adjusted)]
+            fold.conditions = Conditions.of(panel, stage.origins, adjusted)
         self.forecasting = time.monotonic() - started
         baseline = StageResult({BASELINE: Naive(panel.season)})
         baseline = forecast_with(baseline, panel, stage.origins, runner.here())
@@ -144,41 +146,27 @@ class Backtest:
         if done.cut_short:
             self.notes.append(f"The time limit cut the training of {listed(done.cut_short)} short.")
 
-    def _with_effects(self, masked: Panel, runner: Runner) -> Panel | None:
-        """Short of time, an earlier stage's effects serve again, since they cover every step."""
-        if self.estimated and 3 * self.estimated[1] > runner.remaining:
-            self.notes.append("There was no time to update the calendar effects.")
-            return self.estimated[0]
+    def _estimate_effects(self, masked: Panel, runner: Runner) -> None:
+        """Short of time, an earlier stage's serve again, or the learners go without."""
         started = time.monotonic()
+        if self.effects and 3 * self.effects[1] > runner.remaining:
+            self.notes.append("There was no time to update the calendar effects.")
+            adopt_effects(masked, self.effects[0])
+            return
         try:
-            effects_of(masked, None if self.estimated else runner.share(0.6).clock())
+            effects = effects_of(masked, None if self.effects else runner.share(0.6).clock())
+            self.effects = (effects, time.monotonic() - started)
         except OutOfTimeError:
-            return None
-        self.estimated = (masked, time.monotonic() - started)
-        return masked
+            self.notes.append("There was no time to estimate calendar effects, holidays or shocks.")
+            self.learners = {name: unadjusted(each) for name, each in self.learners.items()}
 
-    def choose_weights(
-        self, folds: Mapping[str, BacktestFold], names: list[str]
-    ) -> dict[str, float]:
-        """Where a costly candidate made no forecast, the others' blend stands in for it."""
-        costly, others = (
-            [n for n in names if n in self.costly],
-            [n for n in names if n not in self.costly],
-        )
+    def weights_from(self, folds: Mapping[str, BacktestFold], names: list[str]) -> dict[str, float]:
         pairs = [(fold, self.rounds[stage].forecasts) for stage, fold in folds.items()]
-        weights = blend_weights(pairs, others) if others else {BASELINE: 1.0}
-        for name in costly:
-            both = [(fold, {name: each[name], "": blended(each, weights)}) for fold, each in pairs]
-            share = (1 - COSTLY_EVIDENCE) / 2 + COSTLY_EVIDENCE * best_share(both, name, "")
-            weights = {other: each * (1 - share) for other, each in weights.items()} | {name: share}
-        return weights
+        return blend_weights(pairs, names, self.costly)
 
-    def fill_in(self, stage: str, weights: Mapping[str, float]) -> None:
-        forecasts = self.rounds[stage].forecasts
-        others = {name: share for name, share in weights.items() if name not in self.costly}
-        for name in set(self.costly) & set(forecasts):
-            stand_in = blended(forecasts, others) / sum(others.values())
-            forecasts[name] = np.where(np.isnan(forecasts[name]), stand_in, forecasts[name])
+    def fill_in(self, stage: str) -> None:
+        done = self.rounds[stage]
+        done.forecasts = filled_in(done.forecasts, self.tested_weights, self.costly)
 
     def _training(self, runner: Runner) -> float:
         """The share of a stage's time that fitting may take."""
@@ -206,8 +194,8 @@ def run_backtest(
     run.run("validation", valid, list(learners), runner.share(0.45 if test else 0.6), True)
     run.check_survivors()
     first = run.rounds["validation"]
-    run.tested_weights = run.choose_weights(folds, [n for n in learners if n in first.forecasts])
-    run.fill_in("validation", run.tested_weights)
+    run.tested_weights = run.weights_from(folds, [n for n in learners if n in first.forecasts])
+    run.fill_in("validation")
     # Small and quick, and a user who named one may want its coefficients whatever its weight.
     kept = [
         name
@@ -224,20 +212,14 @@ def run_backtest(
     run.tested_weights = {name: share / sum(left.values()) for name, share in left.items()}
     run.tested_weights = run.tested_weights or {BASELINE: 1.0}
     if test:
-        run.fill_in("test", run.tested_weights)
-    run.weights = run.choose_weights(folds, list(run.tested_weights))
+        run.fill_in("test")
+    run.weights = run.weights_from(folds, list(run.tested_weights))
     if costly := [name for name in run.costly if name in run.weights]:
         run.notes.append(
             f"To save time, {listed(costly)} forecast at most {COSTLY_ORIGINS} origins in each "
             "part of the backtest. At any others, the other candidates stood in."
         )
     return run
-
-
-def _costly_sample(stage: Stage) -> np.ndarray:
-    """Some of the latest origins."""
-    random = np.random.default_rng(0).random(len(stage.origins))
-    return np.sort(np.argsort(-random * (stage.offsets + 1))[:COSTLY_ORIGINS])
 
 
 def final_spread(run: Backtest, valid: BacktestFold, test: BacktestFold | None) -> IntervalModel:

@@ -64,6 +64,11 @@ def effects_of(panel: Panel, clock: Clock | None = None) -> Effects:
     return training.once("effects", lambda: _estimate(training, clock or Clock()))
 
 
+def adopt_effects(panel: Panel, earlier: Effects) -> None:
+    """Those from an earlier cut of the same series cover every slot, and so can stand in."""
+    panel.once("effects", lambda: earlier)
+
+
 def _estimate(panel: Panel, clock: Clock) -> Effects:
     count, slots = len(panel), len(panel.values)
     effects = Effects(

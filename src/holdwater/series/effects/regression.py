@@ -15,8 +15,11 @@ LEVEL_RATES = np.array([0.025, 0.06, 0.12, 0.25, 0.5, 0.9])
 MOST_AUTOCORRELATION = 0.9
 # The degrees of freedom of the errors' t distribution.
 TAILS = 10
-# A term's prior size counts as much as this many coefficients.
-PRIOR_COUNT = 1.0
+# A term's prior size counts as much as this many coefficients. Curves of covariates get a firmer
+# one, since they could bend to fit any outlier.
+PRIOR_COUNT, COVARIATE_PRIOR_COUNT = 1, 4
+# Of that prior variance, what is expected to differ from lane to lane.
+OWN_SHARE = 0.25
 LEAST_NOISE = 1e-5
 
 
@@ -71,6 +74,8 @@ class Regression:
         self.terms, self.term_of = terms, np.repeat(np.arange(len(terms)), widths)
         self.membership = (self.term_of[:, None] == np.arange(len(terms))).astype(float)
         self.prior = np.array([term.prior for term in terms]) ** 2
+        curved = [term.component == "covariates" and term.prior < 1 for term in terms]
+        self.counts = np.where(curved, COVARIATE_PRIOR_COUNT, PRIOR_COUNT)
         self.own = spans[:, None] >= np.array([term.rows_needed for term in terms])
         self.coefficients = np.zeros((lanes, sum(widths)))
         self.variances = np.ones((lanes, len(terms)))
@@ -118,7 +123,7 @@ class Regression:
                 common, shared, shared_precision, np.median(noise) * self.prior
             )[0]
             own = covariance @ (moments - gram @ common)
-        expected = noise * self.prior * (1 if len(gram) == 1 else 0.25)
+        expected = noise * self.prior * (1 if len(gram) == 1 else OWN_SHARE)
         self.variances, used = self._evidence(own, covariance, precision, expected)
         self.coefficients = (common + own)[:, :, 0]
         return used
@@ -136,7 +141,7 @@ class Regression:
             np.clip(1 - precision * covariance.diagonal(axis1=1, axis2=2), 0, 1) @ self.membership
         )
         squares = means[:, :, 0] ** 2 @ self.membership
-        variances = (squares + PRIOR_COUNT * expected) / (used + PRIOR_COUNT)
+        variances = (squares + self.counts * expected) / (used + self.counts)
         return variances, used.sum(axis=1, keepdims=True)
 
     def effect(self, *components: str) -> np.ndarray:

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from holdwater.learners.learner import Learner
-from holdwater.series.data.calendar import YEAR
 from holdwater.series.data.panel import Origins, Panel
 from holdwater.series.effects.lanes import step_in_days
 from holdwater.series.models.contract import FitInput
@@ -57,9 +56,6 @@ def _usual(fit_input: FitInput) -> dict[str, Learner]:
         return chosen
     if calendar:
         chosen["ets_slow"] = Learner("ets", alpha=0.05, beta=0, damping=0)
-        if step and panel.lengths.max() * step < YEAR and panel.holidays is None:
-            # With no yearly effects to miss, it is a second opinion on the covariates.
-            chosen["theta_raw"] = Learner("theta", calendar=False)
         chosen |= {name: Learner(name) for name in ("direct_linear", "direct_network")}
     else:
         chosen["network"] = Learner("network", calendar=False)

@@ -59,6 +59,11 @@ def is_adjusted(learner: Learner) -> bool:
     return learner.algorithm in ALGORITHMS and settings_of(learner)["calendar"]
 
 
+def unadjusted(learner: Learner) -> Learner:
+    plain = {**learner.parameters, "calendar": False}
+    return Learner(learner.algorithm, **plain) if is_adjusted(learner) else learner
+
+
 def is_costly(learner: Learner) -> bool:
     return learner.algorithm in ALGORITHMS and ALGORITHMS[learner.algorithm].costly
 
