@@ -1,7 +1,7 @@
 """What a model's file remembers of its training rows, for new rows to be compared with."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -59,7 +59,7 @@ class Reference(Stored):
     links: Links | None = None
     errors: ErrorModel | None = None
     # In words, what a file from before `monitor` existed does not hold.
-    lacks: tuple[str, ...] = field(default=())
+    lacks: tuple[str, ...] = ()
 
     @classmethod
     def from_profile(
@@ -83,6 +83,13 @@ class Reference(Stored):
             *["its dates and texts"] * bool(layout.dates or layout.texts),
         )
         return cls(columns, lacks=lacks)
+
+    def anchored(self, score: float) -> "Reference":
+        """For a model that has since learned from many more rows, and then got this score."""
+        if self.errors is None or self.errors.losses is None or not self.errors.scores:
+            return self
+        errors = replace(self.errors, scores=(score, score, self.errors.scores[-1]))
+        return replace(self, errors=errors)
 
     def empty_cells_note(self, empty: Mapping[str, int], rows: int) -> list[str]:
         """What `predict` says when columns that matter are far emptier than in training."""
