@@ -15,7 +15,7 @@ from holdwater.errors import HoldwaterError
 from holdwater.features.inputs import Inputs
 from holdwater.learners.member import Member, mean_prediction
 from holdwater.learners.monotone import hidden
-from holdwater.stored import Stored, renamed
+from holdwater.stored import Stored
 
 MOST_SAVED = 0.12
 # A window holds an eighth of the ratios, or enough to place a 5% tail.
@@ -27,8 +27,8 @@ LEAST_SIZE = 0.1
 class Conformal(Stored):
     """Predictions and quantiles are on the working scale."""
 
-    # Models of an error's size, in units of the mean size. A tiny table has none.
-    members: tuple[Member, ...]
+    # A model of an error's size, in units of the mean size. A tiny table has none.
+    member: Member | None
     # Out-of-fold errors over their expected size, from the lowest prediction to the highest.
     ratios: np.ndarray
     # A target that was never negative gets no negative bound.
@@ -44,13 +44,6 @@ class Conformal(Stored):
     # The models see neither the prediction nor a monotone column, so quantiles are monotone too.
     blind: bool = False
     narrowing: float = 1.0
-
-    @classmethod
-    def upgraded(cls, stored: dict[str, Any], version: int) -> dict[str, Any]:
-        if "member" not in stored:
-            return stored
-        member = stored["member"]
-        return renamed(stored, member="members") | {"members": (member,) if member else ()}
 
     @cached_property
     def windows(self) -> np.ndarray:
@@ -83,7 +76,7 @@ class Conformal(Stored):
         if not len(predicted):
             return np.empty((0, len(levels)))
         seen, centre = error_inputs(inputs, predicted, self.blind), predicted[:, 0]
-        size = floored(mean_prediction(self.members, seen)) if self.members else 1.0
+        size = floored(self.member.predict(seen)) if self.member else 1.0
         boosted = [mean_prediction(members, seen)[:, 0] for members in self.boosters]
         asked = dict(zip(self.levels, np.sort(boosted, axis=0), strict=True))
         columns = []

@@ -61,14 +61,14 @@ def learn_conformal(
     task = Training(
         error_inputs(data.inputs, predicted, blind), errors, None, rule, Objective(), data.seed
     )
-    members, ratios = _sizes(task, runner, fine=bool(levels))
+    member, ratios = _sizes(task, runner, fine=bool(levels))
     if data.rule.time is not None and zeros is None:
         ratios = _either_way(ratios, data.rule.units().of_row)
     order = np.argsort(predicted[:, 0], kind="stable")
     windows = in_windows(predicted[order, 0], 1 if blind else window_count(len(order)))
-    knots = windows.mean(axis=1) if members or zeros is not None else np.empty(0)
-    found = Conformal(members, ratios[order], least, knots, zeros, counts=counts, blind=blind)
-    if not (levels and members) or zeros is not None:
+    knots = windows.mean(axis=1) if member or zeros is not None else np.empty(0)
+    found = Conformal(member, ratios[order], least, knots, zeros, counts=counts, blind=blind)
+    if not (levels and member) or zeros is not None:
         return found
     boosters = _quantile_models(replace(task, target=ratios), levels, runner)
     return replace(found, levels=tuple(boosters), boosters=tuple(boosters.values()))
@@ -81,20 +81,20 @@ def _zero_shares(predicted: np.ndarray, zero: np.ndarray) -> np.ndarray:
     return np.array([[predicted[rows].mean() for rows in bins], shares])
 
 
-def _sizes(task: Training, runner: Runner, fine: bool) -> tuple[tuple[Member, ...], np.ndarray]:
-    """Models of the errors' size, and each error over a size that was predicted without it."""
+def _sizes(task: Training, runner: Runner, fine: bool) -> tuple[Member | None, np.ndarray]:
+    """A model of the errors' size, and each error over a size that was predicted without it."""
     errors = task.target
     folds = task.rule.folds(2 if len(task) > 3_000 and not fine else 4, task.seed)
     if len(task) < FEWEST_ROWS_TO_MODEL or not folds or not errors.any():
-        return (), errors
+        return None, errors
     sizes = np.minimum(np.abs(errors) / np.abs(errors).mean(), 10)
     task = replace(task, target=sizes, objective=Objective(loss="poisson" if fine else "squared"))
     jobs = [Job(FINE_SIZE_MODEL if fine else SIZE_MODEL, (fold,)) for fold in folds]
     outcomes, ratios = runner.here().run(task, jobs, "Intervals"), errors.copy()
     for fold, outcome in zip(folds, outcomes, strict=True):
         ratios[fold.scored] /= floored(outcome.predictions[0][:, 0])
-    # One of the models errs as they did when the ratios were taken. Their mean is a little better.
-    return tuple(outcome.member for outcome in outcomes[: None if fine else 1]), ratios
+    # One of the models, not their mean, so that it errs as they did when the ratios were taken.
+    return outcomes[0].member, ratios
 
 
 def _either_way(ratios: np.ndarray, periods: np.ndarray) -> np.ndarray:
