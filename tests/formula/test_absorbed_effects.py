@@ -81,6 +81,11 @@ def test_a_formula_is_judged_on_the_levels_that_it_has_effects_for(effects, opti
     )
 
 
+def test_later_years_cannot_be_asked_of_year_effects():
+    with pytest.raises(hw.HoldwaterError, match="cannot predict later rows"):
+        hw.compare(panel(), ["rate ~ tax | year"], time="year", test="year>=1988")
+
+
 def test_clusters_change_the_errors_and_not_the_split():
     frame = panel()
     result = hw.compare(frame, ["rate ~ tax"], cluster="state", time=False, group=False)

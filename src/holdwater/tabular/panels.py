@@ -7,7 +7,8 @@ import numpy as np
 
 from holdwater.checks.dataset import column_values
 from holdwater.engine.runner import Runner
-from holdwater.errors import listed
+from holdwater.errors import HoldwaterError, listed
+from holdwater.options.holdout_spec import Boundary, parse_cut
 from holdwater.options.parsing import Options
 from holdwater.tabular.candidates import BoundLayers
 from holdwater.tabular.choose_split import SplitTask, choose_split
@@ -25,6 +26,11 @@ def split_for(candidates: BoundLayers, task: Task, options: Options, runner: Run
     split = choose_split(task, options, runner, literal=candidates.literal)
     for role in ("time", "group"):
         if role in split.rule.kind and (held := _held_out(split, candidates.effects, role)):
+            if role == "time" and _asks_for_later_rows(options):
+                raise HoldwaterError(
+                    f"A formula has an effect for each level of {listed(held)}, so it cannot "
+                    "predict later rows. Drop that effect, or the date or gap that asks for them."
+                )
             shared, options = [*shared, *held], replace(options, **{role: False})  # type: ignore[arg-type]
             split = choose_split(task, options, runner, literal=candidates.literal)
     if not shared:
@@ -36,6 +42,11 @@ def split_for(candidates: BoundLayers, task: Task, options: Options, runner: Run
         "the same levels. The score says nothing of new ones."
     )
     return replace(split, notes=(*split.notes, note))
+
+
+def _asks_for_later_rows(options: Options) -> bool:
+    cuts = (parse_cut(option, getattr(options, option)) for option in ("test", "valid"))
+    return options.gap is not None or any(isinstance(cut, Boundary) for cut in cuts)
 
 
 def _held_out(split: SplitTask, effects: Sequence[str], role: str) -> list[str]:

@@ -88,7 +88,7 @@ def _totals(totals: Totals, target: str) -> list[Plot]:
     return [
         Plot(
             "Actual against expected",
-            f"In all, the actual {target} is {percent(totals.ratio, 1)} of the expected. Whiskers "
+            f"The actual total is {percent(totals.ratio, 1)} of the expected one. Whiskers "
             "are 95% intervals, so the line should pass through nearly all of them.",
             number_axis(actual.x, title="Decile of the prediction"),
             number_axis(expected.y, actual.high, 0, title=f"{target} per {each}"),
