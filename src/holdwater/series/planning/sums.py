@@ -22,6 +22,7 @@ EVIDENCE_FOR_A_SHAPE = 30
 # How much of the backtest's lean to one side is expected again.
 OWN_LEAN = 0.5
 PERSISTENCE_STEPS = 100
+SHARED_LUCK = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ class _Outcome:
 
     sums: Sums
     actual: np.ndarray
-    independent: float
+    fold: BacktestFold
 
     @classmethod
     def of(cls, fold: BacktestFold, forecasts: np.ndarray, spread: IntervalModel) -> "_Outcome":
@@ -67,7 +68,7 @@ class _Outcome:
         remaining = np.cumsum(seen[:, ::-1], axis=1)[:, ::-1]
         actual = np.where(remaining > 0, np.nancumsum(fold.truth, axis=1), np.nan)
         sums = Sums.of(steps, seen, fold.panel, fold.stage.origins)
-        return cls(sums, actual, fold.stage.independent(fold.panel.horizon))
+        return cls(sums, actual, fold)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +91,8 @@ class SumErrors(Stored):
         persistence = np.concatenate([each.sums.persistence for each in stages])
         some = np.random.default_rng(0).permutation(len(persistence))[:MOST_ORIGINS]
         errors, usual = np.vstack(scaled)[some][:, lengths - 1], float(persistence.mean())
-        independent = sum(each.independent for each in stages)
+        independent = sum(each.fold.stage.independent(horizon) for each in stages)
+        widening = few_periods([each.fold for each in stages])
         trust = independent / (independent + EVIDENCE_FOR_A_SHAPE)
         columns, slopes, size = list[np.ndarray](), np.zeros(len(lengths)), 0.0
         for at, length in enumerate(lengths):
@@ -109,7 +111,7 @@ class SumErrors(Stored):
             leaning = np.quantile(own, PROBABILITIES)
             even = np.quantile(np.append(own, -own), PROBABILITIES)
             shape = OWN_LEAN * leaning + (1 - OWN_LEAN) * even
-            columns.append(trust * shape + (1 - trust) * _student(size, independent))
+            columns.append(trust * widening * shape + (1 - trust) * _student(size, independent))
         return cls(lengths, np.column_stack(columns), slopes, usual)
 
     def quantile(self, sums: Sums, steps: int, probability: float) -> np.ndarray:
@@ -128,6 +130,13 @@ class SumErrors(Stored):
             own = stage.actual[:, length - 1]
             held.append(inside(own, low, high)[~np.isnan(own)])
         return float(np.mean(np.concatenate(held)))
+
+
+def few_periods(folds: Sequence[BacktestFold]) -> float:
+    """By how much to widen bounds on sums: however many series there are, they share the luck of
+    each period, and one or two periods understate that of the next."""
+    periods = sum(max(fold.stage.span / fold.panel.horizon, 1) for fold in folds)
+    return 1 + SHARED_LUCK / periods**2
 
 
 def _student(size: float, independent: float) -> np.ndarray:

@@ -10,11 +10,13 @@ from holdwater.series.backtest.intervals import Distribution, IntervalModel
 from holdwater.series.backtest.run import Backtest
 from holdwater.series.data.panel import Origins, ratio
 from holdwater.series.planning.aggregates import Aggregates
+from holdwater.series.planning.sums import few_periods
 from holdwater.stored import Stored
 
 # The top levels have few errors to go by, so their word is taken only in part.
 TRUST = 0.7
-STEEPEST = 0.2
+# Common shocks are rare, so a calm backtest may narrow the large totals only a little.
+SLOPES = (-0.05, 0.2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,7 @@ class TotalsSpread(Stored):
         level_of: np.ndarray,
     ) -> "TotalsSpread":
         steps = IntervalModel.fit([fold.errors(run.blend(name)) for name, fold in folds.items()])
+        steps = replace(steps, shape=steps.shape * few_periods([*folds.values()]))
         sizes, counts = np.zeros(len(level_of)), np.zeros(len(level_of))
         for name, fold in folds.items():
             own = fold.distribution(run.blend(name), steps)
@@ -48,7 +51,7 @@ class TotalsSpread(Stored):
         # A line through all the totals' mean, on which each level has the same pull.
         centre, usual = log.sum() / count.sum(), size.sum() / count.sum()
         x, y = log[seen] / count[seen] - centre, np.log(size[seen] / count[seen] / usual)
-        slope = np.clip(TRUST * (x @ y) / (x @ x + 1), -STEEPEST, STEEPEST)
+        slope = np.clip(TRUST * (x @ y) / (x @ x + 1), *SLOPES)
         return cls(steps, float(np.exp(centre)), float(slope))
 
     def widened(self, own: Distribution, aggregates: Aggregates, origins: Origins) -> Distribution:
