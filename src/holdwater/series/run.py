@@ -35,7 +35,7 @@ from holdwater.series.options import (
 from holdwater.series.planning.aggregates import Aggregates
 from holdwater.series.planning.hierarchy import Hierarchy
 from holdwater.series.planning.sums import fit_sums
-from holdwater.series.planning.totals import TotalsBacktest, backtest_totals
+from holdwater.series.planning.totals import TotalsBacktest, backtest_totals, lean_portfolio
 from holdwater.series.prepare import prepare
 from holdwater.series.summarise import summarise
 from holdwater.series.summary import ForecastSummary, LevelScore
@@ -91,7 +91,8 @@ def _fit(
             spare = AFTERWARDS * (time.monotonic() - began) + began - call.started + drawing + 0.1
             runner = replace(runner, until=runner.until - spare)
         on_all, first = options.train_on_all, runner.share(SERIES_SHARE) if hierarchy else runner
-        run = run_backtest(portfolio(fit_input, learners), fit_input, valid, test, on_all, first)
+        candidates = (lean_portfolio if hierarchy else portfolio)(fit_input, learners)
+        run = run_backtest(candidates, fit_input, valid, test, on_all, first)
         if hierarchy:
             upper = backtest_totals(
                 hierarchy, aggregates, run, folds, learners, level, on_all, runner.share(0.9)

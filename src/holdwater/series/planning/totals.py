@@ -66,7 +66,8 @@ def backtest_totals(
     }
     valid, test = own["validation"], own.get("test")
     fit_input = replace(parts.fit_input, panel=panel, cut=valid.stage.cut)
-    run = run_backtest(_candidates(fit_input, learners), fit_input, valid, test, on_all, runner)
+    candidates = lean_portfolio(fit_input, learners, of_totals=True)
+    run = run_backtest(candidates, fit_input, valid, test, on_all, runner)
     bottom, level_of = parts.fit_input.panel, hierarchy.level[aggregates.totals]
     origins = {name: fold.stage.origins for name, fold in own.items()} | {"final": panel.ends}
     direct, members, weights = {n: run.blend(n) for n in origins}, run.members, run.weights
@@ -119,10 +120,14 @@ def backtest_totals(
     return TotalsBacktest(fitted, forecasts, tuple(scores), float(covered.mean()), notes)
 
 
-def _candidates(fit_input: FitInput, named: Mapping[str, Learner] | None) -> dict[str, Learner]:
-    """Totals are few and smooth, so the usual networks would add time and nothing else."""
+def lean_portfolio(
+    fit_input: FitInput, named: Mapping[str, Learner] | None, of_totals: bool = False
+) -> dict[str, Learner]:
+    """Without the usual networks on windows, which take most of the time and whose gain
+    reconciling also brings. Totals are few and smooth, and need no network at all."""
+    slow = ("network", "direct_network") if of_totals else ("network",)
     offered = portfolio(fit_input, named).items()
-    return {n: each for n, each in offered if n in (named or {}) or "network" not in each.algorithm}
+    return {n: each for n, each in offered if n in (named or {}) or each.algorithm not in slow}
 
 
 def _like(stage: Stage, aggregates: Aggregates) -> Stage:
