@@ -60,7 +60,7 @@ def under_a_year(train: Training, days: float = DAYS_TO_REPEAT) -> bool:
 
 
 def has_season(train: Training) -> bool:
-    """Whether the target's monthly changes repeat a year later. Many years need no such proof."""
+    """Whether the target's changes repeat a year later. Many years need no such proof."""
     if not train.inputs.has_calendar or under_a_year(train, DAYS_TO_SHOW_SEASON):
         return False
     if not under_a_year(train, DAYS_TO_ASSUME_SEASON):
@@ -69,7 +69,12 @@ def has_season(train: Training) -> bool:
     months = ((time - time.min() + 3) // MONTH_DAYS).astype(int)
     sums, sizes = np.bincount(months, train.additive), np.bincount(months)
     seen = np.flatnonzero(sizes)
-    changes = np.diff(np.interp(np.arange(len(sizes)), seen, sums[seen] / sizes[seen]))
+    means = np.interp(np.arange(len(sizes)), seen, sums[seen] / sizes[seen])
+    # A holiday shows from month to month, and a gentle season only from quarter to quarter.
+    return any(_repeats(means[lag:] - means[:-lag]) for lag in (1, 3))
+
+
+def _repeats(changes: np.ndarray) -> bool:
     earlier, later = changes[:-12] - changes[:-12].mean(), changes[12:] - changes[12:].mean()
     # Against the larger of the two, so that a jump in one year is not echoed by noise in the next.
     return bool(earlier @ later > LEAST_REPEAT * max(earlier @ earlier, later @ later))
