@@ -69,6 +69,8 @@ def fit_partitioned(data: Any, cells: int, call: Call, runner: Runner) -> Traine
             findings=worst_first({*findings.values(), *first.split_findings}),
         )
         counts["test"] = scored.test_score.rows
+        reference = fitted.reference.anchored(scored.test_score.value)
+        fitted = replace(fitted, reference=reference, pricing=scored.pricing)
         if options.train_on_all:
             fitted = booster.trained_with(tables("rest"))
     described = f"Test is {counts['test']:,} rows." if counts["test"] else "There is no test set."
