@@ -46,7 +46,7 @@ def test_busy_days_get_wider_intervals_than_quiet_ones():
     days = pd.date_range("2023-01-02", periods=7 * 40)
     noise = np.random.default_rng(0).lognormal(0, 0.1, len(days))
     width = widths(
-        hw.forecast(pd.Series(np.where(days.weekday > 4, 500, 100) * noise, days), horizon=7)
+        hw.forecast(pd.Series(np.where(days.day_of_week > 4, 500, 100) * noise, days), horizon=7)
     )
     assert width[5:].mean() / width[:5].mean() == pytest.approx(5, rel=0.35)
 

@@ -42,14 +42,14 @@ def test_paydays_are_learned_from_the_day_of_the_month():
 
 def test_the_fourth_thursday_of_november_is_found_without_being_told():
     days = pd.date_range("2018-01-01", "2023-11-30")
-    feast = (days.month == 11) & (days.weekday == 3) & (days.day > 21) & (days.day < 29)
+    feast = (days.month == 11) & (days.day_of_week == 3) & (days.day > 21) & (days.day < 29)
     forecast, truth = forecast_and_truth(days, 100 - 70 * feast, 20)
     assert forecast == pytest.approx(truth, abs=15)
 
 
 def test_a_month_with_more_saturdays_sells_more():
     days = pd.date_range("2012-01-01", "2023-12-31")
-    months = pd.Series(1 + 2.0 * (days.weekday == 5), days).resample("MS").sum()
+    months = pd.Series(1 + 2.0 * (days.day_of_week == 5), days).resample("MS").sum()
     forecast, truth = forecast_and_truth(months.index, months.to_numpy(), 12, noise=0.003)
     assert forecast == pytest.approx(truth, rel=0.01)
 
@@ -129,10 +129,17 @@ def test_slow_movers_share_the_peak_of_their_total():
 def test_days_on_which_a_flag_or_a_weekday_means_no_sales_get_none():
     random, days = np.random.default_rng(0), pd.date_range("2023-01-01", periods=300)
     opened = random.random(300) > 0.1
-    sales = random.normal(500, 20, 300) * opened * (days.weekday < 6)
+    sales = random.normal(500, 20, 300) * opened * (days.day_of_week < 6)
     table = pd.DataFrame({"at": days, "open": opened, "y": sales})
     ahead = table[270:].drop(columns="y")
     forecast = hw.forecast(table[:270], "y", horizon=30, future=ahead).table
     shut = sales[270:] == 0
     assert not forecast.filter(shut).select("forecast", "low", "high").to_numpy().any()
     assert forecast.filter(~shut)["forecast"].to_numpy() == pytest.approx(500, abs=20)
+
+
+def test_working_days_between_christmas_and_new_year_are_like_weekends():
+    days = pd.date_range("2017-06-01", "2020-01-10")
+    off = (days.day_of_week > 4) | ((days.month == 12) & (days.day > 26))
+    forecast, truth = forecast_and_truth(days, np.where(off, 60, 100), 21)
+    assert forecast == pytest.approx(truth, rel=0.1)

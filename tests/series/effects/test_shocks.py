@@ -24,7 +24,7 @@ def monthly():
 
 
 def daily():
-    return 200.0 + 80 * (DAYS.weekday.to_numpy() > 4)
+    return 200.0 + 80 * (DAYS.day_of_week.to_numpy() > 4)
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,7 @@ def _greedy_weights(folds: Folds, names: Sequence[str]) -> dict[str, float]:
     blender = Blender(tuple(names), errors, weight / weight.sum(), row_loss, EVIDENCE)
     independent = sum(fold.stage.independent(fold.panel.horizon) for fold, _ in folds)
     behind = FAR_BEHIND + BY_CHANCE / np.sqrt(independent)
+    behind **= 2 if row_loss is np.square else 1
     return replace(_contenders(blender, behind), near=max(NEAR, behind + 0.15)).weights()
 
 

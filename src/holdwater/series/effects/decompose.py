@@ -31,9 +31,12 @@ class Decomposition:
 
 
 def decompose(
-    panel: Panel, lanes: Lanes, target: np.ndarray, observed: np.ndarray
+    panel: Panel, lanes: Lanes, target: np.ndarray, observed: np.ndarray, zero: np.ndarray
 ) -> Decomposition:
-    """A first fit finds the shocks and the sharp effects, and a second is made without them."""
+    """A first fit finds the shocks and the sharp effects, and a second is made without them.
+
+    `zero` is what a value of 0 is in each lane of `target`.
+    """
     seen = ~np.isnan(target)
     last = lanes.rows - 1 - seen[::-1].argmax(axis=0)
     spans = (last + 1 - seen.argmax(axis=0)) * seen.any(axis=0)
@@ -41,10 +44,13 @@ def decompose(
     age = np.maximum(last - np.arange(lanes.rows)[:, None], 0)
     weight = 0.5 ** (age / max(HALF_LIFE_YEARS * year, HALF_LIFE_ROWS))
 
+    at_bottom = lanes.by_series(np.isclose(target, zero) * 1.0) > 0.5
+
     def shocks_in(remainder: np.ndarray) -> list[Shock]:
-        return find_shocks(
-            lanes.by_series(remainder), LEAST_NOISE, round(LONGEST_BREAK_YEARS * year)
-        )
+        longest = round(LONGEST_BREAK_YEARS * year)
+        found = find_shocks(lanes.by_series(remainder), LEAST_NOISE, longest)
+        # A run of zeros that has not ended may be a stock-out, which the learners can weigh.
+        return [s for s in found if s.kind != "shift" or not at_bottom[s.first, s.column]]
 
     regression = Regression(terms_of(panel, lanes, observed), spans)
     regression.fit(target, weight, ErrorModel.usual(len(spans)), rounds=3)

@@ -109,7 +109,9 @@ def _estimate_sparse(panel: Panel, lanes: Lanes, effects: Effects) -> None:
     offset = seen.mean() * (0.01 + np.mean(seen == 0))
     # Covariates differ from series to series, so they are left to the learners.
     calendar = replace(panel, future=panel.future[:, :0])
-    parts = decompose(calendar, total, np.log(means + offset), ~np.isnan(values)).parts
+    parts = decompose(
+        calendar, total, np.log(means + offset), ~np.isnan(values), np.log(offset)
+    ).parts
     size = sum(parts.values())
     # A stray sale on a day when there are hardly any must not be blown up.
     share = np.log(LEAST_FACTOR) / np.minimum(size, np.log(LEAST_FACTOR))
@@ -130,7 +132,8 @@ def _estimate_block(panel: Panel, lanes: Lanes, effects: Effects) -> None:
     target = lanes.matrix(working)
     if (~np.isnan(target)).sum(axis=0).max() < FEWEST_VALUES:
         return
-    found = decompose(panel, lanes, target, ~np.isnan(working))
+    zero = lanes.by_lane(effects.working(np.zeros(1), lanes.series))
+    found = decompose(panel, lanes, target, ~np.isnan(working), zero)
     spoilt, realigned = map(lanes.by_slot, cleaning(found.shocks, lanes))
     parts = {name: lanes.by_slot(each) for name, each in found.parts.items()}
     if lanes.per_series > 1:

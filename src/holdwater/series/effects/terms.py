@@ -14,6 +14,8 @@ BANDS = (1, 2, 4, 7, 10)
 # Where a covariate's effect may bend, in standard deviations.
 KNOTS = (-0.9, -0.2, 0.5, 1.2)
 MOST_BENDING = 6
+# 27 December, as a day of the year.
+AFTER_CHRISTMAS = 361
 MOST_NAMES = 24
 # Days around Easter Sunday, from and to, by the most days in a step.
 EASTER_SPANS = {
@@ -65,6 +67,7 @@ def _seasons(panel: Panel, lanes: Lanes) -> Iterator[Term]:
         known = [year, 7 / step, 1 / step]
         if lanes.daily:
             yield Term("season", (dates.weekday[:, None, None] == np.arange(7)) - 1 / 7, 0.5, 7)
+            yield Term("season", _between_the_years(dates)[:, None], 1.0)
         if step < 8:
             turns = dates.day_of_month / (dates.day_of_month + dates.days_to_month_end + 1)
             for term in _harmonics(turns, MONTH / step, 2, 0.1):
@@ -82,6 +85,13 @@ def _seasons(panel: Panel, lanes: Lanes) -> Iterator[Term]:
         if period >= 2 and all(abs(period / each - 1) > 0.01 for each in known):
             known.append(period)
             yield from _harmonics(rows / period, period, 26, 1.0)
+
+
+def _between_the_years(dates: Dates) -> np.ndarray:
+    """Working days then are often more like weekends, which a date's own effect cannot say."""
+    day, weekend = dates.day_of_year, dates.weekday > 4
+    spans = (day >= AFTER_CHRISTMAS, (day > 0) & (day < 5))
+    return np.column_stack([span & (weekend == each) for span in spans for each in (False, True)])
 
 
 def _within(lanes: Lanes, dates: Dates, marks: np.ndarray, shift: int = 0) -> np.ndarray:
