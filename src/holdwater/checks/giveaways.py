@@ -82,7 +82,9 @@ def _follows_target(dataset: Dataset, name: str, order: np.ndarray) -> bool:
 def parts_of_target(dataset: Dataset) -> tuple[str, list[str]] | None:
     """How some columns make the target, and which."""
     part = dataset.sample(3_000)
-    names = np.array([name for name, kind in part.kinds.items() if kind == "number"], dtype=object)
+    names = np.array(
+        [n for n in part.named("number") if part.frame[n].n_unique() > 1], dtype=object
+    )
     if len(names) < 2 or len(part) < 20:
         return None
     matrix = np.nan_to_num(np.column_stack([part.values(name) for name in names]))
@@ -101,7 +103,7 @@ def _parts(matrix: np.ndarray, target: np.ndarray) -> np.ndarray:
     likely = np.argsort(-correlations(matrix, target[:, None]), kind="stable")
     likely = likely[: min(MOST_COLUMNS, len(target) // 3)]
     centred, y = matrix[:, likely] - matrix[:, likely].mean(axis=0), target - target.mean()
-    spread = np.maximum(centred.std(axis=0), 1e-300)
+    spread = np.maximum(centred.std(axis=0), 1e-12 * np.abs(matrix[:, likely]).max(axis=0) + 1e-300)
     scaled = centred / spread
     gram, toward = scaled.T @ scaled + 1e-8 * np.eye(len(likely)), scaled.T @ y
     weights = np.linalg.solve(gram, toward)

@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from holdwater.checks.dataset import Dataset
+from holdwater.checks.dataset import Dataset, explained_by
 from holdwater.checks.quick_model import Predictions, cross_predict, most_rows
 from holdwater.findings import SplitTrial
 from holdwater.splitting.values import Fold
 
 FEWEST_ROWS = 60
+MOST_COLUMNS = 36
 # A loss this many times larger is a different promise.
 NOTABLE = 1.1
 # Any model does somewhat worse on new categories or places. Losing this share of its gain over
@@ -37,8 +38,18 @@ class Trials:
         return self.dataset.take(self.rows).under(None)
 
     @cached_property
+    def modelled(self) -> Dataset:
+        """The sample, with only the columns of a wide table that say most of the target."""
+        names = self.sample.named("number", "category")
+        if len(names) > MOST_COLUMNS:
+            names.sort(
+                key=lambda name: -explained_by(self.sample.levels(name), self.sample.outputs)
+            )
+        return self.sample.without(names[MOST_COLUMNS:])
+
+    @cached_property
     def random(self) -> Predictions | None:
-        return cross_predict(self.sample) if len(self.rows) >= FEWEST_ROWS else None
+        return cross_predict(self.modelled) if len(self.rows) >= FEWEST_ROWS else None
 
     def without(self, *names: str) -> "Trials":
         return Trials(self.dataset.without(names), self.rows)
@@ -53,13 +64,13 @@ class Trials:
             return None
         rule = replace(self.sample.rule.take(known), time=times[known])
         folds: list[Fold] = [fold.within(known) for fold in rule.folds(2, 0, warm_up=0.6)]
-        return _compared(held_out, columns, self.random, cross_predict(self.sample, folds))
+        return _compared(held_out, columns, self.random, cross_predict(self.modelled, folds))
 
     def apart(
         self, held_out: str, columns: tuple[str, ...], groups: np.ndarray
     ) -> SplitTrial | None:
         """Whole groups held out, against the random split."""
-        new = cross_predict(self.sample.under(groups[self.rows]))
+        new = cross_predict(self.modelled.under(groups[self.rows]))
         return _compared(held_out, columns, self.random, new)
 
     def recalled(
@@ -70,7 +81,7 @@ class Trials:
         A small model cannot memorise many ids, although a large one would.
         """
         groups = np.unique(groups[self.rows], return_inverse=True)[1]
-        if len(groups) < FEWEST_ROWS or not (new := cross_predict(self.sample.under(groups))):
+        if len(groups) < FEWEST_ROWS or not (new := cross_predict(self.modelled.under(groups))):
             return None
         groups = groups[new.rows]
         sums = np.column_stack([np.bincount(groups, each)[groups] for each in new.residuals.T])
@@ -81,7 +92,7 @@ class Trials:
         self, held_out: str, columns: tuple[str, ...], cells: np.ndarray, neighbours: np.ndarray
     ) -> SplitTrial | None:
         """Whole cells of the sample held out, against a model that recalls rows' neighbours."""
-        if not self.random or not (new := cross_predict(self.sample.under(cells))):
+        if not self.random or not (new := cross_predict(self.modelled.under(cells))):
             return None
         sums = new.residuals_by_row[neighbours[new.rows]].sum(axis=1)
         recalling = _corrected(new, sums, neighbours.shape[1])
