@@ -71,3 +71,8 @@ def test_a_level_shift_is_followed_after_four_steps(times, truth):
 def test_noise_and_random_walks_hold_hardly_any_shock(seed, walk):
     steps = np.random.default_rng(seed).normal(size=(2, 200, 10))
     assert len(find_shocks(walk * steps[0].cumsum(axis=0) + steps[1], 0, 100)) <= 1
+
+
+def test_a_few_zeros_at_the_end_are_no_level_shift():
+    _, notes = run(DAYS, daily() * (np.arange(len(DAYS)) < len(DAYS) - 16), 12)
+    assert "level shift" not in notes

@@ -11,6 +11,8 @@ LEVEL_DAYS = 35
 SHAPE_DAYS = 28
 # A place in the calendar is as noisy as the rest, as if that had been seen this often.
 USUAL_COUNT = 4
+# Except from Christmas Eve to New Year's Day, which few businesses pass undisturbed.
+CHRISTMAS_EVE, YEAR_END_NOISE = 358, 5
 
 
 def moving_mean(matrix: np.ndarray, reach: int) -> np.ndarray:
@@ -72,11 +74,14 @@ def calendar_noise(
     sizes = ratio(sizes, mean_where(sizes, weight, 0))
     sums, counts = (sizes * weight).mean(axis=1), weight.mean(axis=1)
     prior, dates = USUAL_COUNT / min(lanes.shape[1], 9) ** 0.5, lanes.dates
-    for place, reach in ((dates.day_of_year, 3), (dates.day_of_year, 20), (dates.weekday, 1)):
+    year_end = (np.arange(366) >= CHRISTMAS_EVE) | (np.arange(366) == 0)
+    expected = np.where(year_end & lanes.daily, YEAR_END_NOISE, 1)
+    tables = [(dates.day_of_year, 3, expected), (dates.day_of_year, 20, 1), (dates.weekday, 1, 1)]
+    for place, reach, before in tables:
         kernel = 1 - np.abs(np.arange(-reach, reach + 1)) / reach
-        tables = (np.pad(np.bincount(place, each, 366), reach, "wrap") for each in (sums, counts))
-        top, bottom = (np.convolve(each, kernel, "valid") + prior for each in tables)
-        factor = (top / bottom)[place]
+        totals = (np.pad(np.bincount(place, each, 366), reach, "wrap") for each in (sums, counts))
+        top, bottom = (np.convolve(each, kernel, "valid") for each in totals)
+        factor = ((top + prior * before) / (bottom + prior))[place]
         sums = sums / factor
         noise += np.log(factor)[:, None]
     return noise
