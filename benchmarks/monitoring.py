@@ -173,7 +173,9 @@ def estimates(trial, peer):
         "covered": np.mean([e.low <= t <= e.high for e, t in zip(ours, truths, strict=True)]),
         "seconds": seconds,
     }
-    if peer is None:
+    # NannyML refuses reference rows that lack a class.
+    classes = 0 if trial.kind == "regression" else len(trial.model.classes_)
+    if peer is None or trial.reference[trial.target].nunique() < classes:
         return line
     for at, rows in enumerate([trial.reference, *samples]):
         start = time.perf_counter()
