@@ -143,3 +143,10 @@ def test_working_days_between_christmas_and_new_year_are_like_weekends():
     off = (days.day_of_week > 4) | ((days.month == 12) & (days.day > 26))
     forecast, truth = forecast_and_truth(days, np.where(off, 60, 100), 21)
     assert forecast == pytest.approx(truth, rel=0.1)
+
+
+def test_a_model_repeats_its_forecast_exactly_from_years_of_history():
+    days = pd.date_range("2015-01-01", "2022-12-31")
+    history = pd.Series(np.random.default_rng(0).lognormal(5, 0.3, len(days)), days)
+    result = hw.forecast(history, horizon=5, layers=[["ets"]])
+    assert result.model.forecast(history).table.equals(result.table)

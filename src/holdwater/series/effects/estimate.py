@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from holdwater.engine.threads import one_blas_thread
 from holdwater.learners.contract import Clock
 from holdwater.series.data.panel import Panel, ratio
 from holdwater.series.effects.closures import closed_cells
@@ -88,7 +89,8 @@ def _estimate(panel: Panel, clock: Clock) -> Effects:
     # Closed hours and days may make up most of a busy series' steps.
     usual = ratio(np.add.reduceat(np.abs(np.nan_to_num(panel.values)), panel.starts), sold)
     busy = (sold > (1 - MOST_ZEROS) * seen) | ((sold > 0.2 * seen) & (usual > 10))
-    with np.errstate(all="ignore"):
+    # Sums split over threads round differently, and a saved model must repeat its forecast.
+    with np.errstate(all="ignore"), one_blas_thread():
         for lanes in in_lanes(panel, np.flatnonzero(busy & (seen >= FEWEST_VALUES))):
             clock.check()
             _estimate_block(panel, lanes, effects)
