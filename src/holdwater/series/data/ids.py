@@ -35,6 +35,11 @@ def find_ids(
     return _on_own_weekdays(frame, time, _names(schema, [time, *taken])) if dated else []
 
 
+def distinct_rows(frame: pl.DataFrame, names: Sequence[str]) -> int:
+    """By their hashes, which take a fraction of the memory that the rows do."""
+    return frame[list(names)].hash_rows().sort().n_unique()
+
+
 def _names(schema: Schema, taken: Sequence[str | None]) -> list[str]:
     """The columns that hold names, or numbers that are called ids."""
     return [
@@ -68,7 +73,7 @@ def ids_among(
     some = frame.filter(stamps % share == stamps[0] % share) if share > 1 else frame
 
     def separates(ids: Sequence[str], rows: pl.DataFrame) -> bool:
-        return rows[[*time, *ids]].n_unique() == rows.height
+        return distinct_rows(rows, [*time, *ids]) == rows.height
 
     for ids in (leaves, groupings):
         if separates(ids, some) and separates(ids, frame):
@@ -91,7 +96,7 @@ def ids_among(
             if prod(sizes.get(name, 1) for name in [*leaves, *more]) >= at_once or some is not frame
             if separates([*leaves, *more], some)
         ]
-        series = {at: frame[ids].n_unique() for at, ids in enumerate(options)}
+        series = {at: distinct_rows(frame, ids) for at, ids in enumerate(options)}
         for at in sorted(series, key=series.__getitem__):
             # A covariate may separate repeats by chance, but its values come and go.
             ids = options[at]

@@ -15,7 +15,7 @@ from holdwater.io.table import Table
 from holdwater.schema.schema import Schema, infer_schema
 from holdwater.series.data.covariates import Covariate
 from holdwater.series.data.frequency import date_grid, number_grid
-from holdwater.series.data.ids import check_groupings, find_ids, ids_among
+from holdwater.series.data.ids import check_groupings, distinct_rows, find_ids, ids_among
 from holdwater.series.data.layout import (
     Placed,
     SeriesLayout,
@@ -196,7 +196,7 @@ def _time_parts(schema: Schema, frame: pl.DataFrame, roles: Roles) -> TimeParts 
         ids = roles.ids
         if ids is None:
             ids = ids_among(schema, frame, time, [roles.target, *finer], roles.hierarchy)
-        return frame[[*time, *ids]].n_unique() < frame.height
+        return distinct_rows(frame, [*time, *ids]) < frame.height
 
     given = roles.time if isinstance(roles.time, str) else None
     return find_parts(
