@@ -16,7 +16,7 @@ DEFAULTS = {"alpha": None, "width": 2.0, "max_rows": 4_000, "centroids": False}
 PENALTIES = np.logspace(-3, 1.5, 10)
 TUNING_ROWS = 500
 NOISE = 0.25
-CENTROIDS, MOST_CLUSTERINGS = 1_800, 4
+CENTROIDS, MOST_CLUSTERINGS = 1_200, 3
 CHUNK_ROWS = 128
 CENTRES_IN_CACHE = 1_000
 
