@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from holdwater.scoring.metrics import Metric as Metric
     from holdwater.summary import Score as Score
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that `holdwater --help` does not wait for NumPy.
 _HOMES = {

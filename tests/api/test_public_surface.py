@@ -10,7 +10,7 @@ FUNCTIONS = [hw.fit, hw.compare, hw.forecast, hw.audit, hw.split, hw.windows, hw
 RESULTS = [hw.Model, hw.Comparison, hw.Forecast, hw.ForecastModel, hw.Audit, hw.Evaluation]
 MEMBERS = {
     f"{kind.__name__}.{name}": member
-    for kind in RESULTS
+    for kind in (*RESULTS, hw.Monitoring, hw.ForecastEvaluation)
     for name, member in inspect.getmembers(kind)
     if not name.startswith("_")
 }
@@ -48,6 +48,7 @@ def test_parameters_are_typed_and_options_explained(name):
         ("refit", hw.Model.refit),
         ("predict", hw.Model.write_predictions),
         ("evaluate", hw.Model.evaluate),
+        ("monitor", hw.Model.monitor),
     ],
 )
 def test_a_command_has_every_option_of_its_function(command, function):
