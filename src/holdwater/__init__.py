@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from holdwater.results.evaluation import Evaluation as Evaluation
     from holdwater.results.forecast import Forecast as Forecast
     from holdwater.results.forecast import ForecastModel as ForecastModel
+    from holdwater.results.forecast_evaluation import ForecastEvaluation as ForecastEvaluation
     from holdwater.results.model import Model as Model
     from holdwater.results.monitoring import Monitoring as Monitoring
     from holdwater.scoring.metrics import Metric as Metric
@@ -44,6 +45,7 @@ _HOMES = {
     "Comparison": "results.comparison",
     "Forecast": "results.forecast",
     "ForecastModel": "results.forecast",
+    "ForecastEvaluation": "results.forecast_evaluation",
     "Audit": "results.audit",
     "Score": "summary",
     "Finding": "findings",
