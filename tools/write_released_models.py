@@ -75,7 +75,11 @@ counts = table.select("a", "b", "kind", years=0.5 + pl.col("b")).with_columns(
     target=random.poisson(2 * np.exp(a) * (0.5 + b))
 )
 stamped = longer.with_columns(pl.col("day").dt.strftime("%Y%m%d").cast(int).alias("stamp"))
-stamped = stamped.drop("day").with_columns(target=noisy + (pl.col("stamp") - 20200000) / 2_000)
+stamped = stamped.drop("day").with_columns(
+    target=noisy + stamped["stamp"].to_numpy() % 10**5 / 2_000
+)
+site = np.arange(ROWS) % 60
+sites = table.select("a", site=site, trait=b[site], target=a + 5 * y[site])
 trees = hw.Learner("lightgbm", n_estimators=4)
 for name, rows, options in (
     ("counts", counts, {"exposure": "years", "monotone": {"a": 1}, "layers": ["linear", trees]}),
@@ -86,6 +90,7 @@ for name, rows, options in (
         counts.with_columns(pl.col("target") > 3),
         {"cost": {"false_positive": 1, "false_negative": 3}, "layers": ["linear"]},
     ),
+    ("trials", sites, {"layers": [trees]}),
     ("trend", stamped, {"time": "stamp", "layers": [trees.but(trend=True, seasonal=True)]}),
 ):
     model = hw.fit(rows, "target", test=0.2, folds=2, **options)
@@ -143,7 +148,7 @@ months = pl.DataFrame({"year": 2010 + np.arange(150) // 12, "month": np.arange(1
 months = months.with_columns(units=series)
 model = hw.forecast(months, "units", horizon=3, time=["year", "month"], layers=[["ets"]]).model
 expected = model.forecast(months).table.select(pl.col("forecast", "low").name.prefix("out_"))
-keep("months", model, expected.with_columns(history=pl.lit(months.to_struct().implode())))
+keep("months", model, expected.with_columns(history=pl.lit(months.to_struct().implode()).first()))
 
 if not (snapshot := FOLDER / f"format-{VERSION}.json").exists():
     lines = (

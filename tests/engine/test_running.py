@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import Ridge
-from tables import TREES, table
+from tables import QUICK, TREES, table
 
 import holdwater as hw
 from holdwater.engine import runner
@@ -95,12 +95,13 @@ def test_a_killed_run_resumes_to_the_same_model(tmp_path, trained):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGINT to send")
 def test_ctrl_c_stops_and_leaves_the_old_file(tmp_path):
-    (tmp_path / "m.hw").write_text("old")
+    hw.fit(table(), "y", layers=QUICK, test=0, out=tmp_path / "m.hw")
+    old = (tmp_path / "m.hw").read_bytes()
     # So many folds that the run is far from its end when the signal comes.
     with start_fit(tmp_path, "--test", "0.2", "--folds", "10", "--repeats", "20") as process:
         process.send_signal(signal.SIGINT)
         assert b"Traceback" not in process.communicate()[1]
-    assert (process.returncode, (tmp_path / "m.hw").read_text()) == (130, "old")
+    assert (process.returncode, (tmp_path / "m.hw").read_bytes()) == (130, old)
 
 
 def test_an_estimator_that_will_not_stop_is_skipped_and_ended(tmp_path):

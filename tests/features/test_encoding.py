@@ -126,7 +126,7 @@ def test_odd_and_repeated_names(tmp_path):
     frame = dated(200).rename(names).rename({"day": "^d$"})
     model = hw.fit(frame, "y{0}", test=0.2, folds=2)
     assert set(map(str.strip, model.summary.columns)) == set(frame.columns) - {"y{0}"}
-    assert model.evaluate(frame, by="*").segments.columns[0] == "*"
+    assert model.evaluate(frame, by="*").segments.columns[0].strip() == "*"
     path = tmp_path / "twice.csv"
     path.write_text(table(100).write_csv().replace("idle", "a", 1))
     notes = hw.fit(path, "y", layers=QUICK, test=0).summary.notes

@@ -1,11 +1,16 @@
 import json
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
+from importlib import import_module
 from pathlib import Path
+from pkgutil import walk_packages
 
 import pytest
 
-from holdwater.persistence.tags import class_of
+import holdwater
+from holdwater.persistence.archive import VERSION
+from holdwater.persistence.tags import HOMES, class_of
 from holdwater.stored import Stored, renamed
 
 RELEASED = Path(__file__).with_name("released")
@@ -33,10 +38,29 @@ def test_every_released_field_is_kept_or_upgraded(snapshot):
 @pytest.mark.parametrize("snapshot", SNAPSHOTS, ids=lambda path: path.stem)
 def test_every_released_class_is_in_a_released_file(snapshot):
     held = set()
-    for path in RELEASED.glob(f"{snapshot.stem}-*.hw"):
+    for path in RELEASED.glob("*.hw"):
         with zipfile.ZipFile(path) as file:
             held |= {each.get("class") for each in json.loads(file.read("values.json"))["objects"]}
     assert set(released_fields(snapshot)) - held == set()
+
+
+def subclasses(kind):
+    return {each for child in kind.__subclasses__() for each in (child, *subclasses(child))}
+
+
+def test_every_stored_class_has_a_tag():
+    for module in walk_packages(holdwater.__path__, "holdwater."):
+        if not module.name.endswith("__main__"):
+            with suppress(ImportError):  # Of an extra.
+                import_module(module.name)
+    ours = {each for each in subclasses(Stored) if each.__module__.startswith("holdwater.")}
+    assert ours == set(map(class_of, HOMES))
+
+
+def test_tags_and_fields_are_those_of_the_current_version():
+    """If this fails, the format has changed: see "The model file" in CONTRIBUTING.md."""
+    snapshot = json.loads((RELEASED / f"format-{VERSION}.json").read_text())
+    assert {tag: [each.name for each in fields(class_of(tag))] for tag in HOMES} == snapshot
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import click
 
 from holdwater.cli import shared
 from holdwater.options.reference import SPLITTING
-from holdwater.report.terminal import split_text
 from holdwater.report.text import plain
 
 
@@ -15,6 +14,7 @@ from holdwater.report.text import plain
 def command(data: str, as_json: bool, **options: Any) -> None:
     """Write train, valid and test files."""
     from holdwater.options.signatures import given_options
+    from holdwater.report.terminal import split_text
     from holdwater.tabular.divide import divide
 
     every = dict.fromkeys(options) | shared.given(options)

@@ -161,6 +161,12 @@ class Vocabulary(Stored):
             ]
         return codes if levels is column else column.replace_strict(levels, codes).to_numpy()
 
+    def finds_other_spellings(self, column: pl.Series) -> bool:
+        levels = column if len(column) <= FEW_ROWS else column.unique()
+        other = [level for level in levels.to_list() if level not in self.known]
+        keys = level_keys(pl.Series(other), self.case_sensitive) if other else ()
+        return any(key in self.by_key for key in keys)
+
     def respell(self, column: pl.Series, codes: np.ndarray) -> pl.Series:
         spelt = pl.Series([None, *self.spellings], dtype=pl.String).gather(np.maximum(codes, 0))
         return spelt.zip_with(pl.Series(codes != UNSEEN), column).alias(column.name)

@@ -83,5 +83,11 @@ def fit(problem: Problem) -> Fit:
 
 
 ALGORITHM = Algorithm(
-    fit, Features(numbers="raw", categories="dummies+means"), DEFAULTS, log_link=True, monotone=True
+    fit,
+    Features(numbers="raw", categories="dummies+means"),
+    DEFAULTS,
+    log_link=True,
+    monotone=True,
+    # Its symmetric trees have no least size for a leaf.
+    keeps_rows=lambda settings: True,
 )

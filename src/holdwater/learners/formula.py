@@ -163,4 +163,6 @@ ALGORITHM = Algorithm(
     _cross_fit,
     _shares_one_design,
     partial=True,
+    # The effect of an entity with one row is that row's own.
+    keeps_rows=lambda settings: bool(settings["parsed"] and settings["parsed"].absorbed),
 )

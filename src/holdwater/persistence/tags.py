@@ -89,19 +89,49 @@ HOMES = {
     "summary.SplitSummary": "summary.SplitSummary",
     "summary.Summary": "summary.FitSummary",
     "summary.Term": "summary.Term",
+    "engine.Outcome": "engine.job.Outcome",
+    "explain.Totals": "explain.details.Totals",
+    "explain.Histogram": "explain.histogram.Histogram",
+    "features.Calendar": "features.calendar.Calendar",
+    "features.NumberedDate": "features.numbered_dates.NumberedDate",
+    "features.Roles": "features.roles.Roles",
+    "features.Trend": "features.trend.Trend",
+    "findings.SplitTrial": "findings.SplitTrial",
+    "formula.Levels": "formula.absorption.Levels",
+    "learners.LogLink": "learners.log_link.LogLink",
+    "learners.MonotoneEncoder": "learners.monotone.MonotoneEncoder",
+    "monitoring.ErrorModel": "monitoring.expectation.ErrorModel",
+    "monitoring.LossModel": "monitoring.expectation.LossModel",
+    "monitoring.Links": "monitoring.links.Links",
+    "monitoring.ColumnReference": "monitoring.reference.ColumnReference",
+    "monitoring.Reference": "monitoring.reference.Reference",
+    "scoring.Prices": "scoring.decision.Prices",
+    "series.CountModel": "series.backtest.counts.CountModel",
+    "series.IntervalModel": "series.backtest.intervals.IntervalModel",
+    "series.Holidays": "series.data.calendar.Holidays",
+    "series.TimeParts": "series.data.time_parts.TimeParts",
+    "series.CalendarAdjusted": "series.models.adjusted.CalendarAdjusted",
+    "series.DirectLinear": "series.models.direct.DirectLinear",
+    "series.DirectNetwork": "series.models.direct.DirectNetwork",
+    "series.Claims": "series.planning.actuals.Claims",
+    "series.Issued": "series.planning.issued.Issued",
+    "series.IssuedTotals": "series.planning.issued.IssuedTotals",
+    "series.SumErrors": "series.planning.sums.SumErrors",
+    "series.FittedTotals": "series.planning.totals.FittedTotals",
+    "series.TotalsSpread": "series.planning.totals_spread.TotalsSpread",
+    "series.LevelScore": "series.summary.LevelScore",
+    "summary.Pricing": "summary.Pricing",
 }
 TAGS = {home: tag for tag, home in HOMES.items()}
 
 
 def tag_of(kind: type[Stored]) -> str:
-    home = f"{kind.__module__}.{kind.__name__}".removeprefix(PACKAGE)
-    return TAGS.get(home, home)
+    return TAGS[f"{kind.__module__}.{kind.__name__}".removeprefix(PACKAGE)]
 
 
 def class_of(tag: str) -> type[Stored]:
     """Imported on first use, so that opening a model loads only the learners that it holds."""
-    module, _, name = HOMES.get(tag, tag).rpartition(".")
-    kind = None if "__" in module else getattr(import_module(PACKAGE + module), name)
-    if not (isinstance(kind, type) and issubclass(kind, Stored)):
+    if tag not in HOMES:
         raise ValueError(f"it names a type that a model cannot hold: {tag}")
-    return kind
+    module, _, name = HOMES[tag].rpartition(".")
+    return getattr(import_module(PACKAGE + module), name)

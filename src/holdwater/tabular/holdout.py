@@ -125,18 +125,21 @@ def score_validation(validated: ValidatedStack) -> ScoreStage:
 def period_scores(
     dataset: Dataset, validated: ValidatedStack, tests: Sequence[Holdout]
 ) -> list[float]:
-    """A dated model's score in successive periods, each about half as long as the test's."""
-    rows, shown = (np.concatenate([getattr(t, part) for t in tests]) for part in ("rows", "shown"))
+    """A dated model's score in successive periods, each about half as long as the test's.
+
+    With no test predictions at hand, they are four periods of the validation rows.
+    """
+    tested = []
+    if tests:
+        rows, shown = (np.concatenate([getattr(t, n) for t in tests]) for n in ("rows", "shown"))
+        tested = _by_period(dataset.scorer, dataset, rows, shown, max(len(tests), 2))
     if len(tests) > 1:
-        return _by_period(dataset.scorer, dataset, rows, shown, len(tests))
+        return tested
     stack, judged = validated.stack, validated.judged
     predicted = stack.finished(validated.predictions[validated.winner][judged])
-    count = int(np.clip(round(2 * len(judged) / len(rows)), 2, 6))
+    count = int(np.clip(round(2 * len(judged) / len(rows)), 2, 6)) if tests else 4
     earlier = stack.shown_to(dataset.scorer, validated.data.inputs.take(judged), predicted)
-    return [
-        *_by_period(dataset.scorer, validated.data, judged, earlier, count),
-        *_by_period(dataset.scorer, dataset, rows, shown, 2),
-    ]
+    return [*_by_period(dataset.scorer, validated.data, judged, earlier, count), *tested]
 
 
 def _by_period(

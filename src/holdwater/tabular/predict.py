@@ -55,7 +55,7 @@ class Tally:
         self.rows += len(batch.predicted)
         self.blank += int(np.isnan(batch.predicted[:, 0]).sum())
         self.said += batch.table.notes
-        self.remarks += remarks
+        self.remarks += remarks + _respellings(self.fitted, batch.typed)
         self.empty.update({each.name: n for each in batch.typed if (n := each.null_count())})
         self.unseen.update(self.fitted.layout.unseen(batch.inputs))
 
@@ -78,6 +78,18 @@ class Tally:
                 "formula needs is missing or out of its range, or is a level unseen in training."
             )
         return said
+
+
+def _respellings(fitted: Fitted, typed: pl.DataFrame) -> Remarks:
+    """Levels such as 'YORK' that are taken for one of training's, such as 'York'."""
+    return Remarks(
+        tuple(
+            f"Some levels of {name!r} differ from those of training only in case, spacing or the "
+            "like, and are read as the same."
+            for name, levels in fitted.layout.categories.items()
+            if levels.finds_other_spellings(typed[name])
+        )
+    )
 
 
 def predicted_batches(

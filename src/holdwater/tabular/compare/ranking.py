@@ -24,12 +24,17 @@ from holdwater.errors import HoldwaterError, counted, listed
 from holdwater.findings import worst_first
 from holdwater.scoring.comparison import Standings
 from holdwater.scoring.decision import Decision
-from holdwater.scoring.intervals import Evaluator
+from holdwater.scoring.intervals import Evaluator, for_next_period
 from holdwater.splitting.values import Units
 from holdwater.summary import CompareSummary, Contender, Provenance, Regression, comparability_notes
 from holdwater.tabular.compare.advice import advise
 from holdwater.tabular.describe_split import describe_split
-from holdwater.tabular.holdout import predict_holdout, score_against_baseline, score_holdouts
+from holdwater.tabular.holdout import (
+    period_scores,
+    predict_holdout,
+    score_against_baseline,
+    score_holdouts,
+)
 from holdwater.tabular.regression import regression_notes, regression_of
 from holdwater.tabular.screening import Screened, holdout_stage
 from holdwater.tabular.train import scored_stack
@@ -95,6 +100,9 @@ def rank_candidates(
         score, best = standings.unflattered(), standings.best
         scores = score_against_baseline(evaluator, predicted[winner], shown[best], baseline)
         holdout = replace(holdout, units=evaluator.units, truth=evaluator.truth)
+    if screened.clock and winner in candidates.trained:
+        periods = period_scores(screened.dataset, candidates.as_stack(winner, runner), [])
+        score = for_next_period(score, periods, scorer)
     regressions = tuple(_regression(candidates, name, on_all, runner) for name in candidates.names)
     fitted = [each for each in regressions if each]
     notes += regression_notes(fitted)

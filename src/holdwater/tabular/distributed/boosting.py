@@ -26,11 +26,13 @@ from holdwater.options.parsing import Options
 from holdwater.options.recipe import AUTO
 from holdwater.runs import Call
 from holdwater.schema.target import check_scorable, read_weights
+from holdwater.scoring.intervals import for_next_period
 from holdwater.tabular.choose_split import role_options
 from holdwater.tabular.describe_split import describe_split
 from holdwater.tabular.distributed.sampling import StreamedSplit, numbered_batches, sample_of
 from holdwater.tabular.evaluate import evaluate
 from holdwater.tabular.fitted import Fitted, TrainedModel
+from holdwater.tabular.holdout import period_scores
 from holdwater.tabular.prepare import prepare
 from holdwater.tabular.train import complete
 
@@ -61,10 +63,15 @@ def fit_partitioned(data: Any, cells: int, call: Call, runner: Runner) -> Traine
     summary, counts = fitted.summary, {"train": rows, "test": 0}
     if len(first.test_rows):
         scored = evaluate(fitted, spec.scorer, tables("test"), call)
+        score = scored.test_score
+        if screened.clock:
+            score = for_next_period(
+                score, period_scores(screened.dataset, validated, []), spec.scorer
+            )
         findings = {each.code: each for each in (*summary.findings, *scored.findings)}
         summary = replace(
             summary,
-            test_score=scored.test_score,
+            test_score=score,
             baseline_score=scored.baseline_score,
             findings=worst_first({*findings.values(), *first.split_findings}),
         )
