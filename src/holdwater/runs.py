@@ -19,6 +19,7 @@ S = TypeVar("S", bound=Summary)
 
 # They say where a run happened, not what it was, and may hold a path or an address.
 PLACE_OPTIONS = ("cache", "dask", "threads", "report", "out", "save", "plot")
+METHODS = ("evaluate", "monitor", "refit")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,8 @@ class Call:
     def provenance(self, source: str, content: Any) -> Provenance:
         given = self.given
         shown = [f"{key}={_shown(key, given[key])}" for key in given if key not in PLACE_OPTIONS]
-        text = f"hw.{self.command}({', '.join([repr(source), *shown])})"
+        owner = "model" if self.command in METHODS else "hw"
+        text = f"{owner}.{self.command}({', '.join([repr(source), *shown])})"
         digest = fingerprint(content)[:16]
         return Provenance(text, self.options.seed, versions(LIBRARIES), digest, self.seconds)
 

@@ -27,6 +27,7 @@ from holdwater.explain.totals import totals
 from holdwater.features.inputs import InputLayout
 from holdwater.learners.contract import OutOfTimeError
 from holdwater.schema.target import Target
+from holdwater.tabular.choose_split import clock_type
 from holdwater.tabular.holdout import Holdout, predict_in_parallel
 from holdwater.tabular.screening import Screened
 
@@ -150,7 +151,8 @@ def _described(
         if tests and tests[0].stack.quantiles and tests[0].stack.conformal:
             details = replace(details, quantiles=_below_quantiles(screened, tests))
     names = [name for name in layout.names if name not in layout.texts and name != screened.time]
-    dated = bool(screened.time and screened.task.schema[screened.time].kind == "date")
+    clock = clock_type(screened.task, screened.clock)
+    dated = clock is not None and clock.kind == "date"
     part = held.take(few)
     return replace(
         details, errors=locate_errors(part, *row_errors(part, objective, said), names, dated)
