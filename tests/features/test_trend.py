@@ -115,3 +115,11 @@ def test_a_level_that_has_stopped_moving_is_neither_trend_nor_season(level):
 def test_a_steady_turn_in_a_long_history_is_the_new_trend():
     frame = sales(1_800, lambda day: np.abs(day - 1_000) / 50 - 30)
     assert learn_trend(training(frame), bends=False).slope == pytest.approx(0.02, rel=0.2)
+
+
+def test_a_season_that_a_column_cancels_is_not_taken_for_a_shift_in_level():
+    frame = sales(900, lambda day: 0 * day, rows=6_000)
+    season = 3 * np.cos(2 * np.pi * frame["day"].to_physical().to_numpy() / 365.25)
+    # The target has no season, but beside x it has one.
+    trend = learn_trend(training(frame.with_columns(pl.col("x") + season)), bends=True)
+    assert np.ptp(trend.levels) < 2  # The season spans 12.

@@ -69,9 +69,12 @@ def has_season(train: Training) -> bool:
     months = ((time - time.min() + 3) // MONTH_DAYS).astype(int)
     sums, sizes = np.bincount(months, train.additive), np.bincount(months)
     seen = np.flatnonzero(sizes)
-    means = np.interp(np.arange(len(sizes)), seen, sums[seen] / sizes[seen])
+    return repeats_yearly(np.interp(np.arange(len(sizes)), seen, sums[seen] / sizes[seen]))
+
+
+def repeats_yearly(monthly: np.ndarray) -> bool:
     # A holiday shows from month to month, and a gentle season only from quarter to quarter.
-    return any(_repeats(means[lag:] - means[:-lag]) for lag in (1, 3))
+    return any(_repeats(monthly[lag:] - monthly[:-lag]) for lag in (1, 3))
 
 
 def _repeats(changes: np.ndarray) -> bool:

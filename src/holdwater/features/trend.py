@@ -10,7 +10,9 @@ import numpy as np
 from holdwater.features.anonymity import centroids
 from holdwater.features.calendar import (
     DAYS_TO_SHOW_SEASON,
+    MONTH_DAYS,
     has_season,
+    repeats_yearly,
     restating_clock,
     training_times,
     under_a_year,
@@ -78,6 +80,10 @@ def learn_trend(train: Training, bends: bool) -> Trend | None:
     fitted = slope * (times - times[0])
     if bends and not under_a_year(train, YEAR_DAYS):
         yearly = has_season(train) or under_a_year(train, DAYS_TO_SHOW_SEASON)
+        if train.inputs.has_calendar and not yearly:
+            # Beside the weather, say, the level can have a season that the target itself lacks.
+            months = np.arange(times[0], times[-1], MONTH_DAYS)
+            yearly = repeats_yearly(np.interp(months, times, levels))
         width = max(np.ptp(times) * SHORTEST_BEND, YEAR_DAYS * yearly)
         fitted += _running_median(times, levels - fitted, width)
     return Trend(train.inputs.clock[0], times, fitted - fitted.mean(), slope, train.multiplies)
