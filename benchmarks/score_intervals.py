@@ -19,6 +19,7 @@ import polars as pl
 from scipy.signal import lfilter
 
 import holdwater as hw
+from holdwater.scoring.metrics import named_scorer
 
 TRUTH_ROWS = 60_000
 GROUP_ROWS = 10
@@ -60,7 +61,8 @@ def one_run(job):
     fresh = draw(random, TRUTH_ROWS, kind, "independent")
     predicted = model.predict(fresh) if kind == "regression" else model.predict_proba(fresh)[:, 1]
     truth = fresh["y"].to_numpy().astype(float if kind == "regression" else int)
-    true, score = model.scorer()(truth, predicted[:, None]), model.test_score
+    score = model.test_score
+    true = named_scorer(score.metric)(truth, predicted[:, None])
     small = any(finding.code == "small-test" for finding in model.findings)
     return score.low <= true <= score.high, score.high - score.low, small
 
