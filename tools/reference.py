@@ -57,7 +57,7 @@ def _described(name: str, value: Any, explained: dict[tuple[str, str], str]) -> 
         value, Result | Exception | hw.Score | hw.Finding
     )
     if inspect.isfunction(value) or made_by_users:
-        yield f"```py\n{name}({_parameters(value)})\n```"
+        yield f"```text\n{name}({_parameters(value)})\n```"
     text, _, options = inspect.getdoc(value).partition("\n\nParameters\n----------\n")
     yield text
     rows, repeated = [], {}
