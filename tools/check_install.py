@@ -29,7 +29,7 @@ def check(way: str, folder: Path) -> None:
             "pip",
             "install",
             "-q",
-            f"{ROOT}[dev,serve]",
+            f"{ROOT}[dev,catboost,serve,xgboost]",
             *(need.replace(">=", "==") for need in needs),
         )
         run("pytest", "-q", "--numprocesses", "auto", cwd=ROOT)

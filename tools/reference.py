@@ -94,7 +94,8 @@ def command_line_page() -> Iterator[str]:
         yield f"## holdwater {name}"
         yield f"```sh\n{command.get_usage(context).removeprefix('Usage: ')}\n```"
         yield inspect.cleandoc(command.help or "")
-        records = [each.get_help_record(context) for each in command.params]
+        options = [each for each in command.params if isinstance(each, click.Option)]
+        records = [each.get_help_record(context) for each in options]
         rows, repeated = [], {}
         for written, meaning in filter(None, records):
             if (first := explained.setdefault((written, meaning), name)) == name:

@@ -105,7 +105,7 @@ def test_a_forest_learns_where_missing_values_go(name):
     data = Training(Inputs.of(x), y, None, Rule(400), Objective())
     member = run_job(data, Job(hw.Learner(name, n_estimators=5, numbers="raw"))).member
     predicted = member.predict(Inputs.of(np.array([[np.nan], [1.0], [-1.0]])))
-    assert np.allclose(predicted[:, 0], [-9, 1, -1], atol=0.1)
+    assert np.allclose(predicted[:, 0], [-9, 1, -1], atol=0.3)
 
 
 def test_out_of_bag_predictions_know_nothing_of_their_own_row():

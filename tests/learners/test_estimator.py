@@ -38,7 +38,10 @@ def test_weights_reach_the_inside_of_a_meta_estimator(estimator):
 
 def test_scikit_learn_can_hand_us_weights_directly_or_by_routing():
     ours = hw.Regressor([["linear"]], folds=2)
-    assert BaggingRegressor(ours, 2, random_state=0).fit(X, Y, WEIGHT).predict(X).mean() > 9
+    assert (
+        BaggingRegressor(ours, 2, random_state=0).fit(X, Y, sample_weight=WEIGHT).predict(X).mean()
+        > 9
+    )
     with sklearn.config_context(enable_metadata_routing=True):
         asking = ours.set_fit_request(sample_weight=True)
         assert cross_val_predict(asking, X, Y, cv=2, params={"sample_weight": WEIGHT}).mean() > 9
