@@ -47,6 +47,8 @@ def holdwater_calls(table, saved):
     import holdwater as hw
 
     frame, model = pd.read_csv(table), hw.load(saved)
+    series = pd.read_csv(Path(table).with_name("series.csv"))
+    forecast = hw.forecast(series, "y", time="t", id="id", horizon=12)
     calls = {
         "predict_interval": lambda: model.predict_interval(frame),
         "evaluate": lambda: model.evaluate(frame),
@@ -56,6 +58,12 @@ def holdwater_calls(table, saved):
         "audit": lambda: hw.audit(frame, "y"),
         "compare": lambda: hw.compare(frame, list(FORMULAS)),
         "split": lambda: hw.split(frame),
+        "monitor": lambda: model.monitor(frame),
+        "predict_quantiles": lambda: model.predict_quantiles(frame, [0.1, 0.9]),
+        "to_mlflow": lambda: model.to_mlflow(f"{saved}.mlflow"),
+        "windows": lambda: hw.windows(series, 12, target="y", time="t", id="id"),
+        "forecast again": lambda: forecast.model.forecast(series),
+        "cumulative": lambda: forecast.cumulative(steps=6),
     }
     times = prediction_times(lambda: hw.load(saved), frame)
     return times | {name: clocked(call) for name, call in calls.items()}
@@ -85,6 +93,7 @@ def one_shape(rows, columns, folder, peer_python):
         "fit": (table, "--target", "y", "--out", model),
         "predict": (model, table, "--out", folder / "p.csv"),
         "evaluate": (model, table),
+        "monitor": (model, table),
         "refit": (model, table, "--out", folder / "n.hw"),
         "show": (model, "--report", folder / "r.html"),
         "audit": (table, "--target", "y"),
