@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from typing import Any, Literal
 
+from holdwater.io.outputs import StrPath
 from holdwater.messages import tell
 from holdwater.options.reference import FITTING
-from holdwater.options.signatures import Columns, StrPath, TableLike, given_options, takes
+from holdwater.options.signatures import Columns, TableLike, given_options, takes
 from holdwater.results.audit import Audit
 from holdwater.results.outputs import check_outputs
 from holdwater.runs import Call

@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from holdwater.io.outputs import StrPath
 from holdwater.messages import tell
 from holdwater.options.series_reference import FORECASTING
-from holdwater.options.signatures import Columns, StrPath, TableLike, given_options, takes
+from holdwater.options.signatures import Columns, TableLike, given_options, takes
 from holdwater.results.forecast import Forecast, check_forecast_outputs
 from holdwater.scoring.metrics import Metric
 from holdwater.series.run import fit_and_forecast, window_matrices

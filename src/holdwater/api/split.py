@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 import polars as pl
 
+from holdwater.io.outputs import StrPath
 from holdwater.options.reference import SPLITTING
-from holdwater.options.signatures import Columns, StrPath, TableLike, given_options, takes
+from holdwater.options.signatures import Columns, TableLike, given_options, takes
 from holdwater.scoring.metrics import Metric
 from holdwater.tabular.divide import divide, frames
 

@@ -15,7 +15,6 @@ P = ParamSpec("P")
 R = TypeVar("R")
 # A path, a pandas or polars frame, an array, a dict of columns or a list of rows.
 TableLike = Any
-StrPath = str | PathLike[str]
 Columns = str | list[str] | tuple[str, ...]
 
 # The parameters that hold the rows. All others are options.

@@ -2,15 +2,13 @@
 
 from functools import cache
 from math import isnan
-from os import PathLike
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from holdwater.io.outputs import atomic_path
+from holdwater.io.outputs import StrPath, atomic_path
 from holdwater.messages import printable
 from holdwater.report.html.blocks import Page
 
-StrPath = str | PathLike[str]
 LONGEST_TEXT = 3_000
 
 

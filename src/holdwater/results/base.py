@@ -8,7 +8,7 @@ import polars as pl
 
 from holdwater.errors import HoldwaterError
 from holdwater.findings import Finding
-from holdwater.options.signatures import StrPath
+from holdwater.io.outputs import StrPath
 from holdwater.report.text import plain
 from holdwater.results.outputs import check_outputs
 from holdwater.summary import ModelSummary, Score, Summary

@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 
 from holdwater.errors import HoldwaterError, listed
+from holdwater.io.outputs import StrPath
 from holdwater.io.writing import check_table_format, write_table
 from holdwater.messages import tell
 from holdwater.options.parsing import whole
 from holdwater.options.series_reference import AGAINST_ACTUALS, FORECASTING
-from holdwater.options.signatures import StrPath, TableLike, given_options, takes
+from holdwater.options.signatures import TableLike, given_options, takes
 from holdwater.persistence import model_file
 from holdwater.report import forecast_plot
 from holdwater.report.forecast import forecast_text

@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 
 from holdwater.errors import HoldwaterError
+from holdwater.io.outputs import StrPath
 from holdwater.io.table import ReadOptions
 from holdwater.io.writing import check_table_format, write_batches
 from holdwater.messages import tell
 from holdwater.options.parsing import quantile_levels, read_options, share
 from holdwater.options.reference import EVALUATING, FITTING, MONITORING, PREDICTING, USUAL_LEVEL
-from holdwater.options.signatures import Columns, StrPath, TableLike, given_options, takes
+from holdwater.options.signatures import Columns, TableLike, given_options, takes
 from holdwater.persistence import model_file
 from holdwater.report.pricing import pricing_text
 from holdwater.report.terminal import summary_text
