@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from holdwater.engine.fingerprint import LIBRARIES, fingerprint, versions
 from holdwater.engine.progress import progress_bar
 from holdwater.engine.runner import Runner, start_runner
+from holdwater.engine.threads import one_blas_thread
 from holdwater.options.holdout_spec import names_a_file
 from holdwater.options.parsing import Options, parse_options
 from holdwater.summary import Provenance, Summary
@@ -45,11 +46,10 @@ class Call:
     def running(self) -> Iterator[Runner]:
         options = self.options
         until = None if options.time_limit is None else time.monotonic() + options.time_limit
-        if self.command != "forecast" or options.layers:
-            # Loads SciPy's own BLAS, so that the runner's limit reaches it. A default forecast
-            # does without SciPy, whose import would be much of its time.
-            import scipy.linalg  # noqa: F401
+        # SciPy's import would be much of a small default run's time, so there each job asks for it.
+        scipy = self.command not in ("fit", "forecast") or bool(options.layers)
         with (
+            one_blas_thread(scipy),
             progress_bar() as progress,
             start_runner(options.threads, until, options.cache, options.dask, progress) as runner,
         ):

@@ -72,7 +72,5 @@ class Parcel:
 
 
 def _call(function: Callable[[Any, Any], Any], shared: Any, item: Parcel) -> Any:
-    import scipy.linalg  # noqa: F401  Loads SciPy's own BLAS, so that the limit reaches it.
-
-    with one_blas_thread():
+    with one_blas_thread(scipy=True):
         return function(shared, item.value)

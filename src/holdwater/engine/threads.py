@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from importlib import import_module
 from threading import Lock
 
 from threadpoolctl import ThreadpoolController
@@ -34,7 +35,10 @@ class BlasLimit:
         self.limited: set[ThreadpoolController] = set()
 
     @contextmanager
-    def __call__(self) -> Iterator[None]:
+    def __call__(self, scipy: bool = False) -> Iterator[None]:
+        """The limit reaches only a BLAS that is loaded, so work that may use SciPy's says so."""
+        if scipy:
+            import_module("scipy.linalg")
         with self.lock:
             pools = _thread_pools("scipy.linalg._fblas" in sys.modules)
             if pools not in self.limited:

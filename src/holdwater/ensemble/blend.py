@@ -15,7 +15,9 @@ LEAST_WEIGHT = 0.04
 # Weights lean towards a prior as much as this many independent units would pull them.
 PRIOR_UNITS = 500
 # The prior is equal among candidates whose loss is within this factor of the greedy blend's.
-NEAR, NEAR_WHEN_DATED = 1.35, 2.5
+NEAR = 1.35
+# However many rows a few periods have, they count for no more units than this.
+MOST_DATED_UNITS = 750
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,8 @@ class Blender:
     # How many independent units the rows amount to.
     units: int
     near: float = NEAR
+    # Dated rows' earlier and later half, as a mask of the later.
+    later: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -48,8 +52,8 @@ class Blender:
         blender = cls(tuple(predictions), np.array(columns), weight / weight.sum(), row_loss, units)
         if data.rule.time is None:
             return blender
-        # However many rows a few periods have, they say little of which model suits the next.
-        return replace(blender, units=min(units, PRIOR_UNITS // 2), near=NEAR_WHEN_DATED)
+        later = data.rule.time[rows] >= np.median(data.rule.time[rows])
+        return replace(blender, units=min(units, MOST_DATED_UNITS), later=later)
 
     def loss(self, weights: Mapping[str, float]) -> float:
         shares = np.array([weights.get(name, 0) for name in self.names])
@@ -70,17 +74,26 @@ class Blender:
 
     def weights(self, usual: Collection[str] = ()) -> dict[str, float]:
         """Candidates beyond the `usual` ones move the blend only as far as the evidence goes."""
-        greedy = self.greedy()
-        near = [
-            name for name in self.names if self.loss({name: 1}) <= self.near * self.loss(greedy)
-        ]
-        shares = self._leaning(greedy, {name: 1 / len(near) for name in near}, LEAST_WEIGHT)
+        best = self.loss(self.greedy())
+        near = [name for name in self.names if self.loss({name: 1}) <= self.near * best]
+        shares = self._leaning(
+            self._by_period(), {name: 1 / len(near) for name in near}, LEAST_WEIGHT
+        )
         rows = [at for at, name in enumerate(self.names) if name in usual]
         if 1 < len(rows) < len(self.names):
             names = tuple(self.names[at] for at in rows)
             fewer = replace(self, names=names, columns=self.columns[rows])
             return self._leaning(shares, fewer.weights(), LEAST_WEIGHT / 2)
         return shares
+
+    def _by_period(self) -> dict[str, float]:
+        """Each period has an equal say, or the one with the largest errors would decide alone."""
+        if self.later is None or self.later.all():
+            return self.greedy()
+        parts = [
+            replace(self, weight=self.weight * half).greedy() for half in (~self.later, self.later)
+        ]
+        return {name: (parts[0][name] + parts[1][name]) / 2 for name in self.names}
 
     def _leaning(
         self, found: dict[str, float], prior: dict[str, float], least: float

@@ -9,7 +9,9 @@ from holdwater.stored import Stored
 
 # A gain in log likelihood that two free numbers rarely reach by luck.
 LEAST_GAIN = 4.0
-MOST_ROWS = 20_000
+MOST_ROWS, MOST_STEPS = 20_000, 20
+# The least slope and shift, and the greatest.
+BOUNDS = (0.02, -10), (3, 10)
 
 
 @dataclass(frozen=True)
@@ -26,20 +28,31 @@ class Calibration(Stored):
 def calibrate(
     probabilities: np.ndarray, outputs: np.ndarray, weight: np.ndarray, units: int
 ) -> Calibration | None:
-    from scipy.optimize import minimize
-
     step = -(-len(outputs) // MOST_ROWS)
     scores, outputs, weight = to_scores(probabilities[::step]), outputs[::step], weight[::step]
     # Rows of one group are one piece of evidence, not many.
     weight = weight / weight.sum() * min(len(weight), 5 * units)
 
-    def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
-        moved = line[0] * scores + line[1]
-        gradient = (to_probabilities(moved) - outputs) * weight[:, None]
-        return cross_entropy(moved, outputs, weight), np.array(
-            [(gradient * scores).sum(), gradient.sum()]
-        )
+    def loss(line: np.ndarray) -> float:
+        return cross_entropy(line[0] * scores + line[1], outputs, weight)
 
-    plain = np.array([1.0, 0.0])
-    best = minimize(loss, plain, jac=True, bounds=[(0.02, 3), (-10, 10)], options={"ftol": 1e-6})
-    return Calibration(*best.x.tolist()) if loss(plain)[0] - best.fun > LEAST_GAIN else None
+    def newton_step(line: np.ndarray) -> np.ndarray:
+        predicted = to_probabilities(line[0] * scores + line[1])
+        terms = np.array([scores, np.ones_like(scores)])
+        means = (terms * predicted).sum(axis=2)
+        curvature = np.einsum("arc,brc->ab", terms * predicted * weight[:, None], terms)
+        curvature -= (means * weight) @ means.T
+        gradient = (terms * (predicted - outputs)).sum(axis=2) @ weight
+        # Among several classes a shift changes nothing, and so has no curvature.
+        return np.linalg.solve(curvature + 1e-6 * np.eye(2), gradient)
+
+    line = plain = np.array([1.0, 0.0])
+    best = loss(line)
+    for _ in range(MOST_STEPS):
+        change = newton_step(line)
+        tried = (np.clip(line - change / 2**halved, *BOUNDS) for halved in range(12))
+        better = next((each for each in tried if loss(each) < best - 1e-3), None)
+        if better is None:
+            break
+        line, best = better, loss(better)
+    return Calibration(*line.tolist()) if loss(plain) - best > LEAST_GAIN else None

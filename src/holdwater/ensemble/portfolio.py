@@ -11,7 +11,7 @@ from holdwater.learners.member import BENT_LINEAR
 SMALL, MEDIUM, LARGE = 2_500, 8_000, 100_000
 MOST_NUMBERS = 300
 # Past this many, searching fine bins for a split costs boosting most of its time, for no gain.
-MANY_NUMBERS = 60
+MANY_NUMBERS, STRONG_FEW = 60, 40
 # Boosting grows a tree per class, so past this many it costs most and the others do better.
 MANY_CLASSES = 8
 CAP, FEW_AMOUNTS = 0.97, 1_500
@@ -57,7 +57,8 @@ def _booster(data: Training) -> Learner:
     if data.inputs.numbers.shape[1] > MANY_NUMBERS:
         booster = booster.but(max_bin=63)
     if _is_wide(data):
-        booster = booster.but(refit_slower=1.6)
+        # Few columns a tree suit many weak ones. The engineered booster takes the strong few.
+        booster = booster.but(learning_rate=0.12, colsample_bytree=0.25, subsample=1.0)
     if data.objective.classes <= MANY_CLASSES:
         return booster
     if data.objective.classes <= 2 * MANY_CLASSES:
@@ -72,7 +73,7 @@ def _booster(data: Training) -> Learner:
 def _engineered(data: Training, randomised: bool) -> Learner:
     booster = _booster(data).but(engineered=True, clock=False, log_link=True, max_bin=63)
     if _is_wide(data):
-        booster = booster.but(most_numbers=MANY_NUMBERS)
+        booster = booster.but(most_numbers=STRONG_FEW, learning_rate=0.08)
     if randomised:
         return booster.but(extra_trees=True, learning_rate=0.1, path_smooth=0.0, subsample=1.0)
     return booster.but(
@@ -82,10 +83,15 @@ def _engineered(data: Training, randomised: bool) -> Learner:
 
 def _for_later_rows(data: Training) -> dict[str, Learner]:
     """Three that go wrong in different ways. Each is fitted four times, so each is light."""
-    booster = _booster(data).but(**DATED, refit_slower=1.0, most_rounds=130)
-    if data.objective.classes <= MANY_CLASSES:
-        booster = booster.but(learning_rate=0.11, max_bin=min(booster.settings["max_bin"], 127))
-    network = NETWORK.but(**DATED, hidden=(64, 32), learning_rate=0.006, most_steps=600)
+    booster = _booster(data).but(**DATED, subsample=1.0, refit_slower=1.0, most_rounds=130)
+    network = NETWORK.but(**DATED, hidden=(64, 32), learning_rate=0.01, most_steps=400)
+    if data.objective.classes > MANY_CLASSES:
+        return {"lightgbm": booster, "mlp": network}
+    booster = booster.but(learning_rate=0.2, most_rounds=70, refit_slower=1.7)
+    # A trend can turn at any time, so one of them stays at the latest level.
+    latest = booster.but(
+        trend=False, colsample_bytree=0.7, max_bin=min(booster.settings["max_bin"], 127)
+    )
     timeless = booster.but(
         clock=False,
         half_life=0.5,
@@ -94,9 +100,7 @@ def _for_later_rows(data: Training) -> dict[str, Learner]:
         max_bin=63,
         colsample_bytree=0.35,
     )
-    if data.objective.classes > MANY_CLASSES:
-        return {"lightgbm": booster, "mlp": network}
-    return {"lightgbm": booster, "lightgbm_seasonal": timeless, "mlp": network}
+    return {"lightgbm": latest, "lightgbm_seasonal": timeless, "mlp": network}
 
 
 def _for_amounts(data: Training) -> dict[str, Learner]:
@@ -121,27 +125,30 @@ def core(data: Training) -> dict[str, Learner]:
     """Run on every fold, quickest to a good model first."""
     if data.rule.time is not None:
         return _for_later_rows(data)
-    many = data.objective.classes > MANY_CLASSES
+    if data.objective.classes > MANY_CLASSES:
+        return {"mlp": NETWORK}
     candidates = {"lightgbm": _booster(data)}
     if data.objective.loss == "tweedie":
         candidates |= _for_amounts(data)
     if _rests_on_few_amounts(data):
         # A penalty that was tuned on so few would follow their luck.
         return candidates | {"linear": Learner("linear", alpha=30.0, most_numbers=MOST_NUMBERS)}
-    if not many:
-        candidates["lightgbm_engineered"] = _engineered(data, randomised=False)
-    if len(data) <= MEDIUM or many:
+    candidates["lightgbm_engineered"] = _engineered(data, randomised=False)
+    if len(data) <= MEDIUM:
         candidates["mlp"] = NETWORK
     return candidates | {"linear": BENT_LINEAR}
 
 
 def raced(data: Training) -> dict[str, Learner]:
-    """Tried on two folds, and finished only if they improve the blend."""
+    """Tried on a fold or two, and finished only if they improve the blend."""
     if data.rule.time is not None or _rests_on_few_amounts(data):
         return {}
     network = NETWORK.but(numbers="soft") if _is_wide(data) else NETWORK
     candidates = {"mlp": network} if "mlp" not in core(data) else {}
-    if len(data) <= MEDIUM:
+    if many := data.objective.classes > MANY_CLASSES:
+        candidates |= {"lightgbm": _booster(data), "linear": BENT_LINEAR}
+    # The kernel reads a sample, so folds flatter it where the others still gain much from rows.
+    if len(data) <= (2 * SMALL if many else MEDIUM):
         candidates["kernel"] = KERNEL
     if len(data) <= 2 * MEDIUM and data.objective.is_classification:
         candidates["extra_trees"] = EXTRA_TREES

@@ -19,6 +19,8 @@ from holdwater.splitting.values import Fold
 HEAT_FOLDS = 2
 # The share of the blend's loss that a candidate must remove to be worth its other folds.
 LEAST_GAIN = 0.001
+# Among many classes any second opinion gains a little, and a booster's costs the most.
+LEAST_GAIN_OF_MANY = 0.02
 FAILURES_BEFORE_STOPPING = 6
 FEWEST_ROWS_TO_STACK = 2_000
 NO_GAIN = "it did not improve the blend"
@@ -31,7 +33,8 @@ def build(data: Training, folds: Sequence[Fold], spec: StackSpec, runner: Runner
     if runner.until is None:
         challengers = _but(portfolio.raced(data), spec.extra)
         validation.run(portfolio.core(data) | spec.extra | challengers, runner, _heat(validation))
-        _eliminate(validation, list(challengers))
+        many = data.objective.classes > portfolio.MANY_CLASSES
+        _eliminate(validation, list(challengers), LEAST_GAIN_OF_MANY if many else LEAST_GAIN)
         validation.run({name: each.learner for name, each in validation.candidates.items()}, runner)
         return assemble(validation, [first_layer(validation, runner)], spec)
     _search_in_time(validation, spec.extra, runner)
@@ -60,7 +63,8 @@ def _perhaps_stacked(flat: ValidatedStack, runner: Runner) -> ValidatedStack:
 
 def _heat(validation: CrossValidation) -> range:
     """The last folds, which under a time rule are the likest to what comes next."""
-    return range(len(validation.folds))[-HEAT_FOLDS:]
+    count = len(validation.folds)
+    return range(count)[-1 if count < 4 and validation.data.rule.time is None else -HEAT_FOLDS :]
 
 
 def _blend_loss(validation: CrossValidation, names: Sequence[str]) -> float:
@@ -72,13 +76,13 @@ def _blend_loss(validation: CrossValidation, names: Sequence[str]) -> float:
     return blender.loss(blender.greedy())
 
 
-def _eliminate(validation: CrossValidation, challengers: Sequence[str]) -> None:
+def _eliminate(validation: CrossValidation, challengers: Sequence[str], least: float) -> None:
     """Drops, last first, each challenger that the blend does as well without."""
     for name in reversed(challengers):
         others = [other for other in validation.candidates if other != name]
         if name in validation.candidates and others:
             with_it = _blend_loss(validation, [*others, name])
-            if with_it > (1 - LEAST_GAIN) * _blend_loss(validation, others):
+            if with_it > (1 - least) * _blend_loss(validation, others):
                 validation.drop(name, NO_GAIN)
 
 
@@ -105,7 +109,7 @@ def _challenge(
             continue
         heat = _heat(validation)
         validation.run({name: learner}, runner.share(len(heat) / len(validation.folds)), heat)
-        _eliminate(validation, [name])
+        _eliminate(validation, [name], LEAST_GAIN)
         if name in validation.candidates:
             validation.run({name: learner}, runner)
         failures = 0 if name in validation.candidates else failures + 1

@@ -7,6 +7,7 @@ import polars as pl
 
 from holdwater.features.anonymity import FEWEST_ROWS, shared_quantiles
 from holdwater.features.inputs import MISSING, InputLayout, Inputs
+from holdwater.scoring.quantiles import chi_square_limit
 from holdwater.stored import Stored
 
 DECILES = np.arange(1, 10) / 10
@@ -98,15 +99,13 @@ class Histogram(Stored):
         It is 0 unless sampling would give so large a difference with a chance under `risk`, and
         otherwise leaves out what sampling adds to it.
         """
-        from scipy.special import chdtri
-
         rows, used = counts.sum(), (self.counts + counts) > 0
         if not rows or used.sum() < 2:
             return 0.0
         ours, theirs, noise = self.counts / self.rows, counts / rows, 1 / self.rows + 1 / rows
         # Freeman and Tukey's test. The padding keeps it sound in bins of very few rows.
         roots = np.sqrt(ours + noise / 2) - np.sqrt(theirs + noise / 2)
-        if 4 * (roots @ roots) / noise < chdtri(used.sum() - 1, risk):
+        if 4 * (roots @ roots) / noise < chi_square_limit(used.sum() - 1, risk):
             return 0.0
         excess = (ours - theirs) ** 2 - noise * np.minimum(ours, theirs)
         return float(np.sqrt(np.maximum(excess, 0)).sum() / 2)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from holdwater.explain.details import Estimate
+from holdwater.scoring.quantiles import t_quantile
 from holdwater.splitting.rule import Rule
 
 
@@ -53,8 +54,6 @@ def binned_means(
     names: Sequence[str], bins: np.ndarray, values: np.ndarray, held: HoldoutPredictions
 ) -> list[Estimate]:
     """The mean of `values` in each bin that has rows. The rows of a group count as one draw."""
-    from scipy.special import stdtrit
-
     count, weight, members = len(names), held.weight, held.rule.members
     rows, totals = np.bincount(bins, minlength=count), np.bincount(bins, weight, count)
     means = np.bincount(bins, weight * values, count) / np.where(rows, totals, 1)
@@ -63,7 +62,7 @@ def binned_means(
     draws = np.bincount(cells % count, minlength=count)
     with np.errstate(divide="ignore", invalid="ignore"):
         variance = np.bincount(cells % count, pulls**2, count) * draws / (draws - 1) / totals**2
-    margins = stdtrit(draws - 1, 0.975) * np.sqrt(variance)
+    margins = np.array([t_quantile(max(n - 1, 1), 0.975) for n in draws]) * np.sqrt(variance)
     return [
         Estimate(name, float(mean), float(mean - margin), float(mean + margin), int(size))
         for name, mean, margin, size in zip(names, means, margins, rows, strict=True)

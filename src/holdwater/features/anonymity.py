@@ -4,6 +4,8 @@ from hashlib import blake2b
 
 import numpy as np
 
+from holdwater.features.sorting import order_within
+
 FEWEST_ROWS = 5
 MOST_POOLS = 64
 
@@ -54,14 +56,16 @@ def clusters(points: np.ndarray, seed: int = 0, steps: int = 2) -> np.ndarray:
     random = np.random.default_rng(seed)
     while len(edges) <= count:
         starts = edges * len(points) // count
-        part, placed = np.repeat(np.arange(len(edges) - 1), np.diff(starts)), points[order]
-        offsets = placed - centroids(placed, part)[part]
+        sizes, placed = np.diff(starts), points.take(order, axis=0)
+        centres = np.add.reduceat(placed, starts[:-1]) / sizes[:, None].astype(points.dtype)
+        offsets = placed - centres.repeat(sizes, axis=0)
         axis = offsets[random.integers(starts[:-1], starts[1:])]
         for _ in range(steps):
-            along = np.einsum("rc,rc->r", offsets, axis[part])
+            along = np.einsum("rc,rc->r", offsets, axis.repeat(sizes, axis=0))
             axis = np.add.reduceat(offsets * along[:, None], starts[:-1])
             axis /= np.abs(axis).max(axis=1, keepdims=True) + 1e-30
-        order = order[np.lexsort((np.einsum("rc,rc->r", offsets, axis[part]), part))]
+        along = np.einsum("rc,rc->r", offsets, axis.repeat(sizes, axis=0))
+        order = order[order_within(np.arange(len(sizes)).repeat(sizes), along)]
         edges = np.union1d(edges, (edges[:-1] + edges[1:]) // 2)
     member = np.empty(len(points), dtype=int)
     member[order] = np.repeat(np.arange(count), np.diff(edges * len(points) // count))
@@ -71,5 +75,6 @@ def clusters(points: np.ndarray, seed: int = 0, steps: int = 2) -> np.ndarray:
 def centroids(values: np.ndarray, member: np.ndarray) -> np.ndarray:
     """The mean row of each cluster."""
     sizes = np.bincount(member)
-    sums = np.add.reduceat(values[np.argsort(member, kind="stable")], np.cumsum(sizes) - sizes)
+    ordered = values.take(order_within(member), axis=0)
+    sums = np.add.reduceat(ordered, np.cumsum(sizes) - sizes)
     return sums / sizes[:, None].astype(values.dtype)

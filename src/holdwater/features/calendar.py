@@ -11,7 +11,7 @@ from holdwater.features.training import Training
 from holdwater.stored import Stored
 
 # New rows take the level of this last share of the rows, not that of a freak last day.
-LATEST_SHARE = 0.07
+LATEST_SHARE = 0.015
 # With less history, hardly a day of the year comes twice.
 DAYS_TO_REPEAT = 400
 MONTH_DAYS = YEAR_DAYS / 12

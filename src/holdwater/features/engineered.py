@@ -7,6 +7,7 @@ import numpy as np
 
 from holdwater.features.inputs import FLOAT32_SAFE, Inputs
 from holdwater.features.means import Key
+from holdwater.features.sorting import order_within
 from holdwater.features.strength import strength_of
 from holdwater.features.training import Training
 from holdwater.stored import Stored
@@ -66,7 +67,7 @@ def learn_arithmetic(train: Training, allowed: np.ndarray) -> Arithmetic:
     operation, factor = np.array(tried, dtype=float).reshape(-1, 2).T
     every = Arithmetic(pairs[:, 0], pairs[:, 1], operation.astype(int), factor)
     edges = np.unique(np.linspace(0, len(sample), RESIDUAL_BINS, endpoint=False).astype(int))
-    order = np.argsort(every.apply(sample).T, axis=1, kind="stable")
+    order = order_within(0, np.ascontiguousarray(every.apply(sample).T))
     explained = (np.add.reduceat(strength.residuals[order], edges, axis=1) ** 2).sum(axis=(1, 2))
     return every.only(np.argsort(-explained, kind="stable")[:PAIRS_KEPT])
 

@@ -75,10 +75,10 @@ def _joined(
 
 def _means_elsewhere(codes: np.ndarray, blocks: np.ndarray, values: np.ndarray) -> np.ndarray:
     """For each row, the shrunk mean of its level in the other blocks."""
-    shape = (codes.max() + 1, blocks.max() + 1)
-    cells = codes * shape[1] + blocks
+    shape = (blocks.max() + 1, codes.max() + 1)
+    cells = blocks * shape[1] + codes
     sums, sizes = (
         np.bincount(cells, each, shape[0] * shape[1]).reshape(shape) for each in (values, None)
     )
-    others = [each.sum(axis=1, keepdims=True) - each for each in (sums, sizes)]
+    others = [each.sum(axis=0) - each for each in (sums, sizes)]
     return (others[0] / (others[1] + PRIOR_ROWS)).take(cells)

@@ -121,9 +121,10 @@ class Booster:
         _call("BoosterFeatureImportance", self.handle, 0, BY_GAIN, gains)
         return gains
 
-    def text(self, rounds: int, room: int = 2**22) -> bytes:
+    def text(self, rounds: int, room: int = 2**25) -> bytes:
         """The first rounds in LightGBM's model format."""
-        buffer, size = ctypes.create_string_buffer(room), c_int64()
+        # Pages that are never written cost nothing, and a second try would cost double.
+        buffer, size = np.empty(room, dtype=np.uint8), c_int64()
         _call(
             "BoosterSaveModelToString",
             self.handle,
@@ -134,4 +135,6 @@ class Booster:
             byref(size),
             buffer,
         )
-        return buffer.value if size.value <= room else self.text(rounds, size.value)
+        if size.value > room:
+            return self.text(rounds, size.value)
+        return buffer[: size.value - 1].tobytes()

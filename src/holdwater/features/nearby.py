@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from holdwater.features.anonymity import centroids, clusters
+from holdwater.features.anonymity import clusters
 from holdwater.features.inputs import Inputs
+from holdwater.features.sorting import order_within
 from holdwater.features.strength import strength_of
 from holdwater.features.training import Training
 from holdwater.splitting.values import Fold
@@ -37,7 +38,9 @@ class Nearby(Stored):
 
     @cached_property
     def tree(self) -> Any:
-        return _tree(self.points)
+        from scipy.spatial import KDTree
+
+        return KDTree(self.points, balanced_tree=False, compact_nodes=False)
 
     def transform(self, inputs: Inputs) -> np.ndarray:
         return self.around(inputs.numbers[:, self.positions] / self.scale)
@@ -59,12 +62,6 @@ class Nearby(Stored):
         return features
 
 
-def _tree(points: np.ndarray) -> Any:
-    from scipy.spatial import KDTree
-
-    return KDTree(points, balanced_tree=False)
-
-
 def learn_nearby(
     train: Training, allowed: np.ndarray, folds: Sequence[Fold]
 ) -> list[tuple[Nearby, np.ndarray]]:
@@ -83,23 +80,18 @@ def learn_nearby(
     members = np.full((CLUSTERINGS, len(train)), -1)
     for turn, member in enumerate(members):
         member[known] = clusters(points[known], turn, steps=0) + turn * len(train)
-    columns = np.column_stack([points, weight * values, weight])
+    columns = (*points.T, weight * values, weight)
 
     def among(rows: np.ndarray) -> Nearby:
         rows = rows[members[0, rows] >= 0]
-        _, cluster, sizes = np.unique(
-            members[:, rows].ravel(), return_inverse=True, return_counts=True
+        cluster = members[:, rows].ravel()
+        sizes = np.bincount(cluster)
+        *place, total, weights = (
+            np.bincount(cluster, np.tile(column[rows], CLUSTERINGS))[sizes > 0]
+            for column in columns
         )
-        means = centroids(columns[np.tile(rows, CLUSTERINGS)], cluster)
-        return Nearby(
-            positions,
-            scale,
-            means[:, :2],
-            means[:, 2] / means[:, 3],
-            means[:, 3] * sizes,
-            RINGS,
-            True,
-        )
+        centres = np.column_stack(place) / sizes[sizes > 0, None]
+        return Nearby(positions, scale, centres, total / weights, weights, RINGS, True)
 
     own = np.full((len(train), len(RINGS) + 1), np.nan, dtype=np.float32)
     for fold in folds:
@@ -118,11 +110,16 @@ def _map_columns(train: Training, allowed: np.ndarray) -> np.ndarray | None:
         points = sample[np.ix_(rows, pair)]
         if len(rows) < FEWEST_ROWS / 2 or not points.std(axis=0).all():
             continue
-        points, asked = points / points.std(axis=0), np.arange(len(rows))[:: -(-len(rows) // 1_000)]
-        nearest = _tree(points).query(points[asked], 4)[1]
-        theirs = (residuals[rows[nearest]] * (nearest != asked[:, None])).sum(axis=1)
+        path = residuals[rows[_winding_order(points)]]
         with np.errstate(all="ignore"):
-            likeness = np.corrcoef(residuals[rows[asked]], theirs)[0, 1]
+            likeness = np.corrcoef(path[1:-1], path[:-2] + path[2:])[0, 1]
         if likeness > most:
             best, most = np.array(pair), likeness
     return best
+
+
+def _winding_order(points: np.ndarray) -> np.ndarray:
+    """The points strip by strip, so that each lies beside two of its nearest or nearly so."""
+    strips = np.empty(len(points), dtype=int)
+    strips[order_within(0, points[:, 0])] = np.arange(len(points)) // (2 * len(points)) ** 0.5
+    return order_within(strips, points[:, 1])

@@ -110,7 +110,7 @@ class Pieces(Stored):
 
     def apply(self, matrix: np.ndarray) -> np.ndarray:
         matrix = matrix.astype(np.float32)
-        ramps = matrix[:, self.sources]
+        ramps = matrix.take(self.sources, axis=1)
         ramps -= self.starts
         ramps /= self.widths
         return np.hstack([matrix, np.clip(ramps, 0, 1, out=ramps)])

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from holdwater.features.lightgbm_library import Booster, Dataset
-from holdwater.features.numbers import correlations
+from holdwater.features.numbers import Fill, Scale, correlations
 from holdwater.features.training import Training
 
 PROBE_ROWS = 5_000
 PROBE_ROUNDS = 30
 MOST_PROBED_CLASSES = 4
+FEWEST_PAIRED, MOST_PAIRED = 20, 1_000
+# Standard errors that none of half a million pairs is likely to reach by luck.
+LEAST_SIGMAS = 5.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,7 @@ def _probe(train: Training) -> Strength:
         "max_bin": 31,
         "min_data_in_leaf": int(np.clip(len(rows) // 100, 3, 20)),
         "feature_fraction": float(np.clip(100 / matrix.shape[1], 0.1, 0.7)),
+        "bin_construct_sample_cnt": 1_000,
         "feature_pre_filter": False,
         "force_col_wise": True,
         "num_threads": 1,
@@ -53,8 +57,26 @@ def _probe(train: Training) -> Strength:
             booster.grow()
         gains += booster.gains()
         residuals[:, at] -= booster.fitted()
+    gains[:count] += _paired_gains(matrix[:, :count], residuals[:, 0], gains[:count])
     gains /= max(gains.sum(), 1e-300)
     return Strength(gains[:count], gains[count:], rows, residuals)
+
+
+def _paired_gains(numbers: np.ndarray, residuals: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """What each number's best product with another would still explain.
+
+    Among many columns, trees find two that matter only together by luck or not at all.
+    """
+    paired = np.zeros(len(gains))
+    if len(gains) < FEWEST_PAIRED:
+        return paired
+    tried = np.argsort(-gains, kind="stable")[:MOST_PAIRED]
+    filled = Fill.learn(numbers[:, tried]).apply(numbers[:, tried])[:, : len(tried)]
+    scaled = Scale.learn(filled).apply(filled).clip(-3, 3).astype(np.float32)
+    pulls = scaled * residuals[:, None].astype(np.float32)
+    squares, variances = (pulls.T @ scaled) ** 2, (pulls**2).T @ scaled**2
+    paired[tried] = (squares * (squares > LEAST_SIGMAS**2 * variances)).max(axis=1) / len(numbers)
+    return paired
 
 
 def _directions(outputs: np.ndarray) -> np.ndarray:

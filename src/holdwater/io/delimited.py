@@ -72,10 +72,13 @@ def _take(lines: Iterator[str], characters: int, most: int) -> list[str]:
 
 
 def _detect_separator(head: list[str]) -> str:
-    import clevercsv
-
     filled = (line[:_SAMPLE_CHARACTERS] for line in head if line.strip())
     sample = "".join(_take(filled, _SAMPLE_CHARACTERS, HEAD_ROWS))
+    if not any(other in sample for other in _SEPARATORS[1:]):
+        # There is nothing to choose, and the detector takes longer to import than a file to read.
+        return ","
+    import clevercsv
+
     dialect = clevercsv.Detector().detect(sample.replace("\0", ""), delimiters=_SEPARATORS)
     return (dialect and dialect.delimiter) or ","
 

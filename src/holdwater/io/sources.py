@@ -112,18 +112,20 @@ def _only_table(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
 
 
 def detect_encoding(source: ByteSource) -> str:
-    import chardet
-
     # The encodings on offer agree on ASCII, so the first chunk with other bytes speaks for the
     # whole file, which need not be held in memory.
     chunk = first = source.start(_CHUNK)
     while chunk and chunk.isascii():
         chunk = source.stream.read(_CHUNK)
     evidence = chunk + source.stream.readline(_CHUNK) if chunk else first
-    if chunk and b"\0" not in evidence:
+    if b"\0" not in evidence:
+        if not chunk:
+            return "ascii"
         # The detector expects prose, which numbers and repeated cells would drown.
         cells = dict.fromkeys(re.split(rb'[,;\t\r\n"]', evidence))
         evidence = b" ".join(cell for cell in cells if not cell.isascii()) + b" "
+    import chardet
+
     guesses = chardet.detect_all(
         evidence, ignore_threshold=True, include_encodings=_ENCODINGS, max_bytes=2 * _CHUNK
     )

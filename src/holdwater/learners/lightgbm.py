@@ -35,6 +35,7 @@ DEFAULTS = {
     "path_smooth": 0.0,
     "cat_smooth": 10.0,
 }
+NARROW = 48
 UNUSED_LINES = rb"\n(?:feature_\w+|tree_sizes|split_gain|leaf_weight|internal_\w+)=.*"
 
 
@@ -85,16 +86,18 @@ def native_settings(problem: Problem) -> dict[str, Any]:
         if objective.definition.quantile is not None:
             # Leaves that are reset to their median would break the constraints.
             settings |= {"objective": "huber", "alpha": 0.3}
+    # On less, threads would mostly wait for each other.
+    shared = rows * columns > 20_000_000
     return settings | {
         "subsample_freq": int(settings["subsample"] < 1),
-        "bin_construct_sample_cnt": 30_000,
+        "bin_construct_sample_cnt": int(np.clip(rows // 3, 6_000, 30_000)),
         "feature_pre_filter": False,
         "min_data_in_bin": 3 if rows > 200 else 1,
         "min_data_per_group": int(np.clip(rows // 50, 5, 100)),
         "deterministic": True,
-        "force_col_wise": True,
-        # On less, threads would mostly wait for each other.
-        "num_threads": problem.threads if rows * columns > 20_000_000 else 1,
+        # By row is quicker on a narrow table, but its sums would depend on the number of threads.
+        "force_col_wise" if shared or columns > NARROW else "force_row_wise": True,
+        "num_threads": problem.threads if shared else 1,
         "seed": problem.seed,
         "verbose": -1,
     }

@@ -78,12 +78,12 @@ class Trainer:
     ) -> None:
         """`loss_gradient` gives the loss's gradient with respect to the batch's scores."""
         *inputs, scores = self.live.activations(batch)
-        back = loss_gradient(scores)
+        back, ones = loss_gradient(scores), np.ones(len(batch), dtype=np.float32)
         for layer in reversed(range(len(inputs))):
             np.matmul(inputs[layer].T, back, out=self.gradients.weights[layer])
-            back.sum(axis=0, out=self.gradients.biases[layer])
+            np.matmul(ones, back, out=self.gradients.biases[layer])
             if layer:
-                back = back @ self.live.weights[layer].T
+                back = back.dot(self.live.weights[layer].T)
                 back *= inputs[layer] > 0
         self.steps += 1
         # The small constants keep idle units' moments clear of slow subnormal numbers.
@@ -99,7 +99,7 @@ class Trainer:
 
 
 def fit(problem: Problem) -> Fit:
-    matrix, train, settings = problem.matrix, problem.train, problem.settings
+    matrix, train, settings = np.ascontiguousarray(problem.matrix), problem.train, problem.settings
     objective, weight = train.objective, train.importance.astype(np.float32)
     labels, centre, spread = standardised(problem)
     outputs = objective.outputs(labels).astype(np.float32)
@@ -126,7 +126,7 @@ def fit(problem: Problem) -> Fit:
         1, round(epochs or (max(settings["most_steps"] // batches, 3) if held else 100)) + 1
     ):
         for batch in np.array_split(random.permutation(rows), batches):
-            trainer.step(matrix[batch], loss_gradient, settings["learning_rate"])
+            trainer.step(matrix.take(batch, axis=0), loss_gradient, settings["learning_rate"])
         now = -epoch if held is None else loss(held.scored)
         if now < best_loss:
             best_loss, best_epoch, best = now, epoch, trainer.snapshot()

@@ -8,7 +8,7 @@ import numpy as np
 
 from holdwater.scoring.metric_functions import Weighted
 from holdwater.scoring.metrics import Scorer, likeliest
-from holdwater.scoring.student import t_quantile
+from holdwater.scoring.quantiles import t_quantile
 from holdwater.splitting.rule import Rule
 from holdwater.splitting.values import Units
 from holdwater.summary import Gain, Score

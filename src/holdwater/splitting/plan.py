@@ -16,7 +16,7 @@ OUTER_FOLDS = 5
 FORWARD_FOLDS = 2
 FIVE_FOLDS_UP_TO_ROWS = 5_000
 # Two folds cost a third of four, and of this many rows a half still ranks candidates well.
-FEWEST_ROWS_TO_HALVE, COSTLY_ROW = 8_000, 150
+FEWEST_ROWS_TO_HALVE, COSTLY_ROW, COSTLY_TABLE = 12_000, 150, 1_200_000
 # Above this, one validation set ranks candidates as well as folds do.
 FOLDS_UP_TO_ROWS = 100_000
 
@@ -88,8 +88,8 @@ def _trial(rule: Rule, outer: Fold, request: Request, usual: int = 5) -> Trial:
     count = FORWARD_FOLDS - 1 + request.layers
     if rule.time is None:
         count = usual if len(rows) <= FIVE_FOLDS_UP_TO_ROWS else min(usual, 4)
-        if len(rows) > FEWEST_ROWS_TO_HALVE and request.row_cost >= COSTLY_ROW:
-            count = 2
+        if request.row_cost >= max(COSTLY_ROW, COSTLY_TABLE / len(rows)):
+            count = 2 if len(rows) > FEWEST_ROWS_TO_HALVE else 3
     if valid is None and request.folds is None and len(rows) > FOLDS_UP_TO_ROWS:
         valid = float(np.clip(30_000 / len(rows), 0.1, 0.2))
     elif isinstance(valid, float):

@@ -22,8 +22,8 @@ from holdwater.tabular.screening import Screened
 
 ROWS_PER_THREAD = 500
 CONSTANTS_TRIED = 25
-RANDOM_CLAIM_ROWS = 15_000
-MEMORISER = Learner("lightgbm", learning_rate=0.15, n_estimators=150, most_numbers=100)
+RANDOM_CLAIM_ROWS = 12_000
+MEMORISER = Learner("lightgbm", learning_rate=0.25, n_estimators=80, most_numbers=100)
 
 
 @dataclass(frozen=True, eq=False)

@@ -236,7 +236,7 @@ def _fingerprints(repeated: list[Entity]) -> Iterator[Entity]:
         for other in (each for each in ordered if each is not first):
             base = ids[rows] * (other.ids.max() + 1)
             joined, by_chance = (
-                len(np.unique(base + each))
+                pl.Series(base + each).n_unique()
                 for each in (other.ids[rows], random.permutation(other.ids[rows]))
             )
             if joined < 0.6 * by_chance:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from holdwater.scoring.student import t_quantile
+from holdwater.scoring.quantiles import t_quantile
 from holdwater.series.backtest.conditions import Conditions, movement
 from holdwater.series.backtest.counts import CountCells, CountModel
 from holdwater.series.data.panel import Origins, Panel, ratio

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from holdwater.scoring.quantiles import t_quantile
 from holdwater.series.backtest.evaluation import BacktestFold
 from holdwater.series.backtest.intervals import PROBABILITIES, Distribution, IntervalModel
 from holdwater.series.backtest.run import Backtest
@@ -141,9 +142,7 @@ def few_periods(folds: Sequence[BacktestFold]) -> float:
 
 def _student(size: float, independent: float) -> np.ndarray:
     """For a new error, where the blend was chosen on the same few that gave this `size`."""
-    from scipy.special import stdtrit
-
-    return size * np.sqrt(1 + 2 / independent) * stdtrit(2 + independent, PROBABILITIES)
+    return size * np.sqrt(1 + 2 / independent) * t_quantile(2 + independent, PROBABILITIES)
 
 
 def fit_sums(

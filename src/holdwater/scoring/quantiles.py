@@ -1,5 +1,6 @@
-"""Quantiles of Student's t. Importing SciPy for them would be much of a small forecast's time."""
+"""Quantiles of t and chi-square. Importing SciPy for them would be much of a small run's time."""
 
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -15,3 +16,9 @@ def t_quantile(freedom: float, probability: Any) -> Any:
     density = np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1)
     below = np.append(0, np.cumsum(density)) / density.sum()
     return np.sqrt(freedom) * np.tan(np.interp(probability, below, angles))
+
+
+def chi_square_limit(freedom: int, risk: float) -> float:
+    """What is exceeded with that chance, by Wilson and Hilferty's nearly normal cube root."""
+    variance = 2 / (9 * freedom)
+    return freedom * (1 - variance - NormalDist().inv_cdf(risk) * variance**0.5) ** 3
