@@ -90,7 +90,10 @@ def _for_later_rows(data: Training) -> dict[str, Learner]:
     booster = booster.but(learning_rate=0.2, most_rounds=70, refit_slower=1.7)
     # A trend can turn at any time, so one of them stays at the latest level.
     latest = booster.but(
-        trend=False, colsample_bytree=0.7, max_bin=min(booster.settings["max_bin"], 127)
+        trend=False,
+        categories="codes",
+        colsample_bytree=0.9,
+        max_bin=min(booster.settings["max_bin"], 127),
     )
     timeless = booster.but(
         clock=False,
@@ -205,7 +208,7 @@ def repeats(learner: Learner, data: Training) -> int:
     """How many seeds of a candidate the final model averages. Small tables can afford several."""
     rows = len(data)
     if data.rule.time is not None:
-        return 2 if learner.algorithm == "mlp" and rows <= 2 * MEDIUM else 1
+        return 2 if learner.algorithm == "mlp" and rows <= MEDIUM else 1
     # With many classes the network carries the blend, and is quick beside the booster.
     if rows > 2 * MEDIUM and data.objective.classes <= MANY_CLASSES:
         return 1

@@ -15,6 +15,7 @@ MOST_WORDS_USED = 50_000
 LEAST_SPREAD = 0.01
 RIDGE_PENALTY = 1.5
 RIDGE_STEPS = 10
+CUTS = (0.15, 0.5, 0.85)
 # Standard errors by which a title's reading must go with the target.
 LEAST_SIGMAS = 3.0
 
@@ -75,10 +76,20 @@ def _main_directions(matrix: Any) -> np.ndarray:
     return directions
 
 
+def _questions(train: Training) -> np.ndarray:
+    """The target and, of a number, whether it passes a few cuts: other words mark each end."""
+    outputs = train.outputs / (train.outputs.std() or 1)
+    if train.objective.is_classification:
+        return outputs
+    y = train.y[:, None]
+    cuts = np.unique(np.quantile(y, CUTS))
+    return np.hstack([outputs, 2.0 * np.where(cuts > y.min(), y >= cuts, y > cuts)])
+
+
 def _readings(matrix: Any, train: Training) -> tuple[np.ndarray, np.ndarray]:
     """Ridge weights from all the rows, and each row's prediction from its inner fold's."""
     weight, folds = train.importance, train.inner_folds
-    outputs = train.outputs / (train.outputs.std() or 1)
+    outputs = _questions(train)
     weights = np.zeros((len(train), len(folds) + 1, 1), dtype=np.float32)
     centred = np.zeros((len(train), len(folds) + 1, outputs.shape[1]), dtype=np.float32)
     for at, rows in enumerate([*(fold.train for fold in folds), np.arange(len(train))]):
