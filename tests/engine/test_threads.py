@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import scipy.linalg  # noqa: F401
@@ -34,3 +36,28 @@ def test_concurrent_predictions_leave_blas_as_it_was():
         before = blas_threads()
         list(pool.map(model.predict, [rows] * 60))
         assert blas_threads() == before
+
+
+FRESH_FIT = """
+import sys, numpy as np, holdwater as hw
+from threadpoolctl import threadpool_info
+from holdwater.learners import kernel
+
+x = np.random.default_rng(0).normal(size=(400, 2))
+hw.fit({"t": np.arange(400), "x": x[:, 0], "y": x.sum(axis=1) > 0}, "y", time="t", test=0.2)
+assert "scipy" not in sys.modules, "a dated fit has no need of it"
+
+def solve(*arguments, plain=kernel._solve):
+    solution = plain(*arguments)
+    print(*(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"))
+    return solution
+
+kernel._solve = solve
+hw.fit(x[:, :1], x.sum(axis=1), test=0.2, threads=1)
+"""
+
+
+def test_scipy_is_loaded_only_when_needed_and_is_then_limited_too():
+    run = subprocess.run([sys.executable, "-c", FRESH_FIT], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert set(run.stdout.split()) == {"1"}

@@ -43,3 +43,15 @@ def test_variants_of_a_learner_show_what_differs(tmp_path):
     model.report(tmp_path / "r.html")
     assert "lightgbm_2 (num_leaves=9)" in (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "lightgbm_2 (num_leaves=9)" in str(hw.compare(table(150), layer[:2], "y", folds=2))
+
+
+def test_among_many_classes_a_booster_stays_only_where_it_helps():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(1_200, 12))
+    smooth = (x @ random.normal(size=(12, 10))).argmax(axis=1)
+    stripes = np.searchsorted(np.sort(x[:, 0])[60::60], x[:, 0]) % 10
+    kept = [
+        "lightgbm" not in hw.fit(x, y, task="multiclass", test=0.2).summary.skipped
+        for y in (smooth, stripes)
+    ]
+    assert kept == [False, True]

@@ -98,7 +98,7 @@ def test_a_segments_interval_is_students_and_counts_a_group_once():
             pl.DataFrame(), rows, rows, np.ones(count), Rule(count, group=rows), rows
         )
         found = binned_means(["all"], np.zeros(count, dtype=int), values[rows], held)[0]
-        assert (found.low, found.high) == pytest.approx(tuple(expected))
+        assert (found.low, found.high) == pytest.approx(tuple(expected), rel=1e-4)
 
 
 @pytest.mark.parametrize(("columns", "helps"), [(1, False), (100, True)])

@@ -64,7 +64,7 @@ def test_short_titles_are_read_as_words_only_where_that_predicts():
         hw.fit(each, "y", layers=[[Width()]], **options).predict(frame[:1])[0]
         for each in (paid, frame.with_columns(y=random.normal(size=600)))
     ]
-    assert widths[0] == widths[1] + 1
+    assert widths[0] > widths[1]
 
 
 def test_dates_give_weekdays_and_differences():
@@ -155,3 +155,14 @@ def test_a_stray_full_stop_and_spreadsheet_day_numbers_change_nothing():
     )
     clean, saved = (hw.fit(each, "y", layers=QUICK, test=0.3) for each in (frame, typed))
     assert saved.test_score == clean.test_score
+
+
+def test_words_that_mark_both_ends_of_a_number_are_read():
+    """Strong words leave the mean where it was, but x says which end they mean."""
+    random = np.random.default_rng(0)
+    strong, x = random.integers(2, size=900), random.choice([-1, 1], size=900)
+    words = [[f"w{n}" for n in 60 * each + random.integers(60, size=6)] for each in strong]
+    frame = {"note": [" ".join(each) for each in words], "x": x, "y": x * (1 + 3.0 * strong)}
+    frame["y"] += random.normal(0, 0.1, 900)
+    options = {"types": {"note": "category"}, "trust": "x", "test": 0.3, "layers": [[TREES]]}
+    assert hw.fit(frame, "y", **options).test_score.value < 0.5

@@ -123,3 +123,36 @@ def test_a_season_that_a_column_cancels_is_not_taken_for_a_shift_in_level():
     # The target has no season, but beside x it has one.
     trend = learn_trend(training(frame.with_columns(pl.col("x") + season)), bends=True)
     assert np.ptp(trend.levels) < 2  # The season spans 12.
+
+
+def amounts(days, level):
+    """`level` multiplies an amount of about 100, whose noise is a tenth of it."""
+    frame = sales(days, np.zeros_like, rows=4_000)
+    day = (frame["day"] - frame["day"][0]).dt.total_days().to_numpy()
+    return frame.with_columns(y=100 * level(day) * np.exp(frame["y"].to_numpy() / 10))
+
+
+@pytest.mark.parametrize(
+    "level",
+    [
+        lambda day: np.clip((day - 650) / 60, 0.01, 1),
+        lambda day: 1 - 0.6 * (day > 880),
+        lambda day: 1 + (day > 880),
+        lambda day: 1 + np.exp(-(((day - 840) / 60) ** 2)),
+    ],
+    ids=["launch", "crash", "jump", "boom"],
+)
+def test_later_rows_keep_the_level_that_a_shock_left(level):
+    frame = amounts(1_200, level)
+    predicted = hw.fit(frame[:3_200], "y", time="day").predict(frame[3_200:])
+    assert predicted.mean() == pytest.approx(frame["y"][3_200:].mean(), rel=0.07)
+
+
+def test_growth_is_measured_in_full_on_the_log_scale():
+    trend = learn_trend(training(amounts(900, lambda day: np.exp(day / 400))), bends=True)
+    assert np.ptp(trend.levels) == pytest.approx(900 / 400, rel=0.04)
+
+
+def test_a_slope_that_the_latest_periods_contradict_is_not_carried():
+    frame = sales(1_000, lambda day: np.minimum(day, 900) / 10 - 200, rows=8_000)
+    assert learn_trend(training(frame), bends=True).slope < 0.03  # It was 0.1.

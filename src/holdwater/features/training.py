@@ -17,6 +17,8 @@ T = TypeVar("T")
 INNER_FOLDS = 5
 BLOCKS, TURNS = 7, 6
 FEWEST_ROWS_TO_HOLD_OUT = 30
+# The share of the mean that is added to amounts before their logarithm is taken.
+ZERO_OFFSET = 0.1
 
 
 class Memo:
@@ -107,7 +109,7 @@ class Training:
     def additive(self) -> np.ndarray:
         """One number per row on which effects add up; of many classes, it marks the commonest."""
         if self.multiplies and self.y.any():
-            return self.once("additive", lambda: np.log(self.y + 0.1 * self.y.mean()))
+            return self.once("additive", lambda: np.log(self.y + ZERO_OFFSET * self.y.mean()))
         return self.outputs[:, self.outputs.sum(axis=0).argmax()].astype(float)
 
     @property
