@@ -46,7 +46,7 @@ class Call:
     def running(self) -> Iterator[Runner]:
         options = self.options
         until = None if options.time_limit is None else time.monotonic() + options.time_limit
-        # SciPy's import would be much of a small default run's time, so there each job asks for it.
+        # SciPy's import would be much of a small default run's time, so there the jobs ask for it.
         scipy = self.command not in ("fit", "forecast") or bool(options.layers)
         with (
             one_blas_thread(scipy),

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from holdwater.engine.threads import one_blas_thread
 from holdwater.features.training import Training
 from holdwater.learners.contract import Clock, OutOfTimeError, UnsuitedError
 from holdwater.learners.learner import Learner
@@ -17,7 +16,6 @@ from holdwater.splitting.values import Fold
 from holdwater.stored import Stored
 
 OUT_OF_TIME = "out of time"
-WITHOUT_SCIPY = ("baseline", "lightgbm", "mlp")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +65,7 @@ def run_job(data: Training, job: Job, threads: int = 1, clock: Clock | None = No
     if job.seconds is not None:
         clock.until = min(clock.until or np.inf, start + job.seconds)
     try:
-        with one_blas_thread(scipy=job.learner.algorithm not in WITHOUT_SCIPY):
-            member, predictions, found = _work(data, job, Allowance(job.found, threads, clock))
+        member, predictions, found = _work(data, job, Allowance(job.found, threads, clock))
     except OutOfTimeError:
         return Outcome(error=OUT_OF_TIME)
     except UnsuitedError as error:

@@ -21,6 +21,7 @@ from holdwater.learners.contract import Clock
 
 T = TypeVar("T")
 LARGE_CELLS = 1_000_000
+WITHOUT_SCIPY = ("baseline", "lightgbm", "mlp")
 # Called with what is being done, and how many of how many jobs have finished.
 Progress = Callable[[str, int, int], None]
 
@@ -76,7 +77,9 @@ class Runner:
 
         # A fresh copy, so that the encodings go when these jobs are done.
         function, shared = (run_job, data) if self.cluster else (run_locally, replace(data))
-        return self.map(function, shared, jobs, label, key)
+        # Here and not in the jobs, since only the thread that first set the limit can extend it.
+        with one_blas_thread(any(job.learner.algorithm not in WITHOUT_SCIPY for job in jobs)):
+            return self.map(function, shared, jobs, label, key)
 
     def map(
         self,

@@ -51,8 +51,9 @@ def learn_topics(train: Training, column: int) -> tuple[Topics, np.ndarray]:
     if len(words) < 2:
         return unread
     matrix = _tf_idf(counts, words, rarity)
-    whole, reading = _readings(matrix, train)
-    if is_title and correlations(reading, train.outputs).max() * len(train) ** 0.5 < LEAST_SIGMAS:
+    asked = _questions(train)
+    whole, reading = _readings(matrix, train, asked)
+    if is_title and correlations(reading, asked).max() * len(train) ** 0.5 < LEAST_SIGMAS:
         return unread
     topics = whole[:, :0] if is_title else _main_directions(matrix)
     own = np.hstack([matrix @ topics, reading])
@@ -86,10 +87,9 @@ def _questions(train: Training) -> np.ndarray:
     return np.hstack([outputs, 2.0 * np.where(cuts > y.min(), y >= cuts, y > cuts)])
 
 
-def _readings(matrix: Any, train: Training) -> tuple[np.ndarray, np.ndarray]:
+def _readings(matrix: Any, train: Training, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Ridge weights from all the rows, and each row's prediction from its inner fold's."""
     weight, folds = train.importance, train.inner_folds
-    outputs = _questions(train)
     weights = np.zeros((len(train), len(folds) + 1, 1), dtype=np.float32)
     centred = np.zeros((len(train), len(folds) + 1, outputs.shape[1]), dtype=np.float32)
     for at, rows in enumerate([*(fold.train for fold in folds), np.arange(len(train))]):
