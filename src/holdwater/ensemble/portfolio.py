@@ -85,6 +85,9 @@ def _for_later_rows(data: Training) -> dict[str, Learner]:
     """Three that go wrong in different ways. Each is fitted four times, so each is light."""
     booster = _booster(data).but(**DATED, subsample=1.0, refit_slower=1.0, most_rounds=130)
     network = NETWORK.but(**DATED, hidden=(64, 32), learning_rate=0.01, most_steps=400)
+    if len(data) < SMALL:
+        # A step on so few rows is mostly the interpreter's time, so fewer and larger ones pay.
+        network = network.but(learning_rate=0.02, batch_size=64, most_steps=200)
     if data.objective.classes > MANY_CLASSES:
         return {"lightgbm": booster, "mlp": network}
     booster = booster.but(learning_rate=0.2, most_rounds=70, refit_slower=1.7)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 
@@ -83,8 +84,6 @@ class Links(Stored):
         self, covariances: np.ndarray, rows: int, columns: list[int], risk: float
     ) -> np.ndarray:
         """Per column, the share lost of its correlation with the best guess from the others."""
-        from scipy.special import ndtri
-
         at = (SCORES * np.array(columns)[:, None] + np.arange(SCORES)).ravel()
         before, now = self.correlations[np.ix_(at, at)], covariances[np.ix_(at, at)]
         precision = np.linalg.inv(before + RIDGE * np.eye(len(at)))
@@ -102,7 +101,7 @@ class Links(Stored):
         # Scores that rest on a few rare bins vary more than the usual formula says.
         noise = np.sqrt((1 / rows + 1 / self.rows) * np.maximum(1 - expected**2, 0.3)) * 1.25
         drop = expected - strength(now)
-        clear = (expected > LEAST_STRENGTH) & (drop > -ndtri(risk / len(at)) * noise)
+        clear = (expected > LEAST_STRENGTH) & (drop > -NormalDist().inv_cdf(risk / len(at)) * noise)
         lost = np.where(clear, drop / np.maximum(expected, LEAST_STRENGTH), 0)
         return lost.reshape(-1, SCORES).max(axis=1)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import comb
+from statistics import NormalDist
 
 import numpy as np
 import polars as pl
@@ -78,8 +79,6 @@ def segment_name(labels: Sequence[object]) -> str:
 
 
 def _largest_gap(title: str, names: list[str], scores: list[Score | None]) -> list[tuple]:
-    from scipy.special import ndtri
-
     known = [
         (score, name)
         for score, name in zip(scores, names, strict=True)
@@ -89,7 +88,7 @@ def _largest_gap(title: str, names: list[str], scores: list[Score | None]) -> li
         return []
     (bottom, lowest), *_, (top, highest) = sorted(known, key=lambda pair: pair[0].value)
     # Any two might have been the furthest apart, so the interval holds for all pairs at once.
-    widening = ndtri(0.025 / comb(len(known), 2)) / ndtri(0.025)
+    widening = NormalDist().inv_cdf(0.025 / comb(len(known), 2)) / NormalDist().inv_cdf(0.025)
     below = np.hypot(top.value - top.low, bottom.high - bottom.value)
     above = np.hypot(top.high - top.value, bottom.value - bottom.low)
     gap = top.value - bottom.value

@@ -1,6 +1,7 @@
 """Forecasts for series with no history, from the series that are most like them."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 import polars as pl
@@ -86,9 +87,7 @@ def widened(
     forecasts: np.ndarray, quantile: np.ndarray, probability: float, doubt: np.ndarray
 ) -> np.ndarray:
     """A quantile that also allows for a level that is unsure by a lognormal factor."""
-    from scipy.special import ndtri
-
-    z, own = ndtri(probability), quantile - forecasts
+    z, own = NormalDist().inv_cdf(probability), quantile - forecasts
     level = np.abs(forecasts) * np.expm1(z * doubt)
     return np.where(doubt > 0, forecasts + np.sign(z) * np.hypot(own, level), quantile)
 
