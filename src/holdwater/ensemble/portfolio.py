@@ -11,13 +11,18 @@ from holdwater.learners.member import BENT_LINEAR
 SMALL, MEDIUM, LARGE = 2_500, 8_000, 100_000
 MOST_NUMBERS = 300
 # Past this many, searching fine bins for a split costs boosting most of its time, for no gain.
-MANY_NUMBERS, STRONG_FEW = 60, 40
+MANY_NUMBERS = 60
+STRONG_FEW = 40
 # Boosting grows a tree per class, so past this many it costs most and the others do better.
 MANY_CLASSES = 8
 CAP, FEW_AMOUNTS = 0.97, 1_500
 NETWORK = Learner(
     "mlp", hidden=(192, 64), weight_decay=0.15, most_numbers=MOST_NUMBERS, sample=40_000
 )
+# Beside trees and a bent line, a network adds most where it is smooth.
+SMOOTH_NETWORK = NETWORK.but(numbers="soft", weight_decay=0.3)
+# With many classes, networks are most of the work, and do as well in fewer and larger steps.
+BRISK = {"learning_rate": 0.008, "most_steps": 1_200}
 KERNEL = Learner("kernel", most_numbers=MOST_NUMBERS, clock=False, centroids=True)
 EXTRA_TREES = Learner(
     "extra_trees",
@@ -132,7 +137,7 @@ def core(data: Training) -> dict[str, Learner]:
     if data.rule.time is not None:
         return _for_later_rows(data)
     if data.objective.classes > MANY_CLASSES:
-        return {"mlp": NETWORK}
+        return {"mlp": SMOOTH_NETWORK.but(**BRISK)}
     candidates = {"lightgbm": _booster(data)}
     if data.objective.loss == "tweedie":
         candidates |= _for_amounts(data)
@@ -141,7 +146,7 @@ def core(data: Training) -> dict[str, Learner]:
         return candidates | {"linear": Learner("linear", alpha=30.0, most_numbers=MOST_NUMBERS)}
     candidates["lightgbm_engineered"] = _engineered(data, randomised=False)
     if len(data) <= MEDIUM:
-        candidates["mlp"] = NETWORK
+        candidates["mlp"] = SMOOTH_NETWORK
     return candidates | {"linear": BENT_LINEAR}
 
 
@@ -149,10 +154,13 @@ def raced(data: Training) -> dict[str, Learner]:
     """Tried on a fold or two, and finished only if they improve the blend."""
     if data.rule.time is not None or _rests_on_few_amounts(data):
         return {}
-    network = NETWORK.but(numbers="soft") if _is_wide(data) else NETWORK
-    candidates = {"mlp": network} if "mlp" not in core(data) else {}
+    candidates = {"mlp": SMOOTH_NETWORK} if "mlp" not in core(data) else {}
     if many := data.objective.classes > MANY_CLASSES:
-        candidates |= {"lightgbm": _booster(data), "linear": BENT_LINEAR}
+        candidates |= {
+            "mlp_bent": NETWORK.but(**BRISK),
+            "lightgbm": _booster(data),
+            "linear": BENT_LINEAR,
+        }
     # The kernel reads a sample, so folds flatter it where the others still gain much from rows.
     if len(data) <= (2 * SMALL if many else MEDIUM):
         candidates["kernel"] = KERNEL
@@ -212,7 +220,8 @@ def repeats(learner: Learner, data: Training) -> int:
     rows = len(data)
     if data.rule.time is not None:
         return 2 if learner.algorithm == "mlp" and rows <= MEDIUM else 1
-    # With many classes the network carries the blend, and is quick beside the booster.
-    if rows > 2 * MEDIUM and data.objective.classes <= MANY_CLASSES:
+    if rows > 2 * MEDIUM:
         return 1
+    if data.objective.classes > MANY_CLASSES:
+        return 2 if learner.algorithm == "mlp" else 1
     return {"mlp": 4 if rows <= MEDIUM else 2, "extra_trees": 2}.get(learner.algorithm, 1)

@@ -20,7 +20,7 @@ HEAT_FOLDS = 2
 # The share of the blend's loss that a candidate must remove to be worth its other folds.
 LEAST_GAIN = 0.001
 # Among many classes any second opinion gains a little, and a booster's costs the most.
-LEAST_GAIN_OF_MANY = 0.02
+LEAST_GAIN_OF_MANY = 0.03
 FAILURES_BEFORE_STOPPING = 6
 FEWEST_ROWS_TO_STACK = 2_000
 NO_GAIN = "it did not improve the blend"
