@@ -55,3 +55,5 @@ def test_among_many_classes_a_booster_stays_only_where_it_helps():
         for y in (smooth, stripes)
     ]
     assert kept == [False, True]
+    stacked = hw.fit(x, stripes, task="multiclass", layers=[["auto"], ["knn"]], **QUICK)
+    assert candidates(stacked) >= {"lightgbm", "mlp", "linear"}

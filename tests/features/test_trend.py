@@ -156,3 +156,21 @@ def test_growth_is_measured_in_full_on_the_log_scale():
 def test_a_slope_that_the_latest_periods_contradict_is_not_carried():
     frame = sales(1_000, lambda day: np.minimum(day, 900) / 10 - 200, rows=8_000)
     assert learn_trend(training(frame), bends=True).slope < 0.03  # It was 0.1.
+
+
+def test_half_a_season_is_not_carried_on_unless_asked():
+    frame = sales(260, lambda day: 30 - 20 * np.cos(2 * np.pi * day / 365))
+    past, later = frame[:1_700], frame[1_700:]
+    peak = past["y"][-100:].mean()
+    assert hw.fit(past, "y", time="day").predict(later).mean() < peak + 1
+    asked = hw.fit(past, "y", time="day", layers=[[hw.Learner("lightgbm", trend=True)]])
+    assert asked.fitted.stack.layers[0]["lightgbm"].members[0].trend is not None
+
+
+def test_prices_that_rise_with_time_leave_no_trend_in_a_level_target():
+    frame = sales(1_500, np.zeros_like)
+    price = np.linspace(0, 10, frame.height) + np.random.default_rng(1).normal(0, 0.7, frame.height)
+    # Within a period a higher price lowers y, but over the years incomes keep up with it.
+    lost = 3 * (price - np.linspace(0, 10, frame.height))
+    trend = learn_trend(training(frame.with_columns(pl.col("y") - lost, price=price)), bends=True)
+    assert abs(trend.slope) * 1_500 < 1  # Beside the price it would be 30.

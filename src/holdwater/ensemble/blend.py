@@ -15,9 +15,7 @@ LEAST_WEIGHT = 0.04
 # Weights lean towards a prior as much as this many independent units would pull them.
 PRIOR_UNITS = 500
 # The prior is equal among candidates whose loss is within this factor of the greedy blend's.
-NEAR = 1.35
-# However many rows a few periods have, they count for no more units than this.
-MOST_DATED_UNITS = 750
+NEAR, NEAR_WHEN_DATED = 1.35, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +51,8 @@ class Blender:
         if data.rule.time is None:
             return blender
         later = data.rule.time[rows] >= np.median(data.rule.time[rows])
-        return replace(blender, units=min(units, MOST_DATED_UNITS), later=later)
+        # However many rows a few periods have, they say little of which model suits the next.
+        return replace(blender, units=min(units, PRIOR_UNITS), near=NEAR_WHEN_DATED, later=later)
 
     def loss(self, weights: Mapping[str, float]) -> float:
         shares = np.array([weights.get(name, 0) for name in self.names])

@@ -3,6 +3,8 @@
 import numpy as np
 
 from holdwater.features.anonymity import FEWEST_ROWS
+from holdwater.features.calendar import under_a_year
+from holdwater.features.dates import YEAR_DAYS
 from holdwater.features.training import Training
 from holdwater.learners.learner import Learner
 from holdwater.learners.lightgbm import suits_log_link
@@ -32,7 +34,8 @@ EXTRA_TREES = Learner(
     most_numbers=100,
     sample=30_000,
 )
-DATED = {"trend": True, "seasonal": True, "entities": True}
+# With the test rows added, this is a year.
+DAYS_TO_SHOW_TREND = 0.8 * YEAR_DAYS
 # Another seed gives these the same fit, or nearly.
 SEEDLESS = ("linear", "kernel")
 # For a table that is spread over a cluster, where only LightGBM can train.
@@ -86,10 +89,17 @@ def _engineered(data: Training, randomised: bool) -> Learner:
     )
 
 
+def _dated(data: Training) -> dict[str, bool]:
+    # In under a year, a trend cannot be told from one side of a season.
+    trend = not under_a_year(data, DAYS_TO_SHOW_TREND)
+    return {"trend": trend, "seasonal": True, "entities": True}
+
+
 def _for_later_rows(data: Training) -> dict[str, Learner]:
     """Three that go wrong in different ways. Each is fitted four times, so each is light."""
-    booster = _booster(data).but(**DATED, subsample=1.0, refit_slower=1.0, most_rounds=130)
-    network = NETWORK.but(**DATED, hidden=(64, 32), learning_rate=0.01, most_steps=400)
+    dated = _dated(data)
+    booster = _booster(data).but(**dated, subsample=1.0, refit_slower=1.0, most_rounds=130)
+    network = NETWORK.but(**dated, hidden=(64, 32), learning_rate=0.01, most_steps=400)
     if len(data) < SMALL:
         # A step on so few rows is mostly the interpreter's time, so fewer and larger ones pay.
         network = network.but(learning_rate=0.02, batch_size=64, most_steps=200)
@@ -150,17 +160,23 @@ def core(data: Training) -> dict[str, Learner]:
     return candidates | {"linear": BENT_LINEAR}
 
 
+def _beside_the_network(data: Training) -> dict[str, Learner]:
+    return {"mlp_bent": NETWORK.but(**BRISK), "lightgbm": _booster(data), "linear": BENT_LINEAR}
+
+
+def feeding(data: Training) -> dict[str, Learner]:
+    """What "auto" stands for under another layer, where nothing is raced."""
+    many = data.rule.time is None and data.objective.classes > MANY_CLASSES
+    return core(data) | (_beside_the_network(data) if many else {})
+
+
 def raced(data: Training) -> dict[str, Learner]:
     """Tried on a fold or two, and finished only if they improve the blend."""
     if data.rule.time is not None or _rests_on_few_amounts(data):
         return {}
     candidates = {"mlp": SMOOTH_NETWORK} if "mlp" not in core(data) else {}
     if many := data.objective.classes > MANY_CLASSES:
-        candidates |= {
-            "mlp_bent": NETWORK.but(**BRISK),
-            "lightgbm": _booster(data),
-            "linear": BENT_LINEAR,
-        }
+        candidates |= _beside_the_network(data)
     # The kernel reads a sample, so folds flatter it where the others still gain much from rows.
     if len(data) <= (2 * SMALL if many else MEDIUM):
         candidates["kernel"] = KERNEL
@@ -198,14 +214,15 @@ def further(data: Training) -> dict[str, Learner]:
 
 
 def _further_for_later_rows(data: Training) -> dict[str, Learner]:
-    slow = _booster(data).but(**DATED, learning_rate=0.04, refit_slower=1.0)
+    dated = _dated(data)
+    slow = _booster(data).but(**dated, learning_rate=0.04, refit_slower=1.0)
     return {
-        "lightgbm_engineered": _engineered(data, False).but(**DATED, half_life=0.5),
+        "lightgbm_engineered": _engineered(data, False).but(**dated, half_life=0.5),
         "lightgbm_slow": slow,
-        "mlp_wide": NETWORK.but(**DATED, seed=1),
-        "lightgbm_randomised": _engineered(data, True).but(**DATED),
+        "mlp_wide": NETWORK.but(**dated, seed=1),
+        "lightgbm_randomised": _engineered(data, True).but(**dated),
         "lightgbm_recent": slow.but(half_life=0.15, log_link=True),
-        "mlp_seasonal": NETWORK.but(**DATED, clock=False, half_life=0.5, seed=2),
+        "mlp_seasonal": NETWORK.but(**dated, clock=False, half_life=0.5, seed=2),
         "lightgbm_deep": slow.but(num_leaves=127, colsample_bytree=0.4, min_child_samples=5),
     }
 

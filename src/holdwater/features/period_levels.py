@@ -9,16 +9,20 @@ from holdwater.features.calendar import (
     has_season,
     restating_clock,
     training_times,
+    under_a_year,
 )
 from holdwater.features.dates import MONTH
 from holdwater.features.encoding import Features, encode
 from holdwater.features.entities import entity_keys
 from holdwater.features.means import key_hashes
+from holdwater.features.numbers import correlations
 from holdwater.features.training import ZERO_OFFSET, Training
 
 PERIODS, FEWEST_PERIODS = 36, 4
 MOST_ROWS = 12_000
 MOST_ENTITIES = 3
+# A number's correlation with time, beyond which it is no control.
+MOST_DRIFT = 0.9
 CONTROLS = Features(
     numbers="pieces",
     clock=False,
@@ -47,6 +51,12 @@ def period_levels(whole: Training) -> tuple[np.ndarray, np.ndarray]:
         hidden = (*train.inputs.clock, month, *restating_clock(whole))
         train = replace(train, inputs=replace(train.inputs, clock=hidden))
         keys = [key for key in keys if month not in key[1]]
+    if not under_a_year(whole):
+        # A learner cannot follow such a number past its last value, so it counts as trend.
+        drifting = correlations(train.inputs.numbers, time[:, None]) > MOST_DRIFT
+        drifting[train.inputs.clock[0]] = False
+        numbers = np.where(drifting, 0, train.inputs.numbers)
+        train = replace(train, inputs=replace(train.inputs, numbers=numbers))
     controls = encode(train, features)[1]
     labels, _, spread = train.objective.standardised(train.y)
     columns = [controls - controls.mean(axis=0), _hats(time, knots), labels[:, None]]

@@ -105,6 +105,8 @@ def _still_running(slope: float, times: np.ndarray, levels: np.ndarray) -> float
 def _shocks(misses: np.ndarray) -> np.ndarray:
     """Misses far beyond the usual. Left in, they would be learned as a season, or averaged away."""
     least = LEAST_SHOCK * _usual_size(misses)
+    # The last level rests on half a period, so it needs the one before it to agree.
+    misses = np.append(misses[:-1], np.median([0, *misses[-2:]]))
     return misses - least**2 * misses / (np.maximum(np.abs(misses), least) ** 2 + 1e-300)
 
 

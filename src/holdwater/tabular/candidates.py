@@ -80,7 +80,7 @@ def stack_spec(candidates: BoundLayers, data: Training, spec: StackSpec) -> Stac
     own = {name: each for name, each in first.items() if each.algorithm != AUTO}
     if len(own) == len(first):
         return replace(spec, layers=candidates.layers)
-    core, taken = portfolio.core(data), {name for layer in candidates.layers for name in layer}
+    core, taken = portfolio.feeding(data), {name for layer in candidates.layers for name in layer}
 
     def free(name: str) -> str:
         names = (f"{name}_{number}" for number in count(2))
