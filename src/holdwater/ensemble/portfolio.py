@@ -66,7 +66,9 @@ def _booster(data: Training) -> Learner:
         booster = booster.but(max_bin=63)
     if _is_wide(data):
         # Few columns a tree suit many weak ones. The engineered booster takes the strong few.
-        booster = booster.but(learning_rate=0.12, colsample_bytree=0.25, subsample=1.0)
+        booster = booster.but(
+            learning_rate=0.12, refit_slower=1.3, colsample_bytree=0.25, subsample=1.0
+        )
     if data.objective.classes <= MANY_CLASSES:
         return booster
     if data.objective.classes <= 2 * MANY_CLASSES:
@@ -81,7 +83,7 @@ def _booster(data: Training) -> Learner:
 def _engineered(data: Training, randomised: bool) -> Learner:
     booster = _booster(data).but(engineered=True, clock=False, log_link=True, max_bin=63)
     if _is_wide(data):
-        booster = booster.but(most_numbers=STRONG_FEW, learning_rate=0.08)
+        booster = booster.but(most_numbers=STRONG_FEW, learning_rate=0.08, refit_slower=2.0)
     if randomised:
         return booster.but(extra_trees=True, learning_rate=0.1, path_smooth=0.0, subsample=1.0)
     return booster.but(
@@ -113,14 +115,9 @@ def _for_later_rows(data: Training) -> dict[str, Learner]:
         colsample_bytree=0.9,
         max_bin=min(booster.settings["max_bin"], 127),
     )
-    timeless = booster.but(
-        clock=False,
-        half_life=0.5,
-        log_link=True,
-        engineered=True,
-        max_bin=63,
-        colsample_bytree=0.35,
-    )
+    timeless = booster.but(clock=False, half_life=0.5, log_link=True, max_bin=63)
+    if len(data) >= SMALL:
+        timeless = timeless.but(engineered=True, colsample_bytree=0.35)
     return {"lightgbm": latest, "lightgbm_seasonal": timeless, "mlp": network}
 
 

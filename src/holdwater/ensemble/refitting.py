@@ -16,29 +16,17 @@ from holdwater.learners.learner import Learner
 from holdwater.learners.member import BASELINE, Member
 from holdwater.summary import Entry
 
-# Finer steps in a candidate with less weight than this would hardly show in the blend.
-MINOR_WEIGHT = 0.2
 # Each candidate's new members, and the candidates that could not be refitted.
 Refits = tuple[dict[str, tuple[Member, ...]], list[str]]
-
-
-def _is_minor(built: ValidatedStack, name: str) -> bool:
-    automatic = built.spec.layers is None and name not in built.spec.extra
-    return automatic and built.stack.weights.get(name, 1) < MINOR_WEIGHT
 
 
 def _affordable(
     built: ValidatedStack, candidates: Mapping[str, CandidateRun], rows: int, runner: Runner
 ) -> dict[str, Learner]:
-    """Boosters take fewer and larger steps if they count for little, or would overrun the time."""
+    """If the refits would overrun the time limit, boosters take fewer and larger steps."""
     learners = {name: each.learner for name, each in candidates.items()}
     if runner.until is None:
-        return {
-            name: each.but(refit_slower=1.0)
-            if _is_minor(built, name) and "refit_slower" in each.parameters
-            else each
-            for name, each in learners.items()
-        }
+        return learners
     growth = (rows / np.mean([len(fold.train) for fold in built.validation.folds])) ** 1.5
     slower = {name: each.settings.get("refit_slower", 1) for name, each in learners.items()}
     costs = [c.seconds / len(c.outcomes) * growth * slower[n] for n, c in candidates.items()]

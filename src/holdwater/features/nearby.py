@@ -20,7 +20,7 @@ NUMBERS_TRIED = 7
 RINGS, CLUSTERINGS = (4, 12, 30), 4
 FEWEST_ROWS, MOST_ROWS = 500, 200_000
 # The correlation between neighbours' residuals that makes two numbers a map.
-LEAST_LIKENESS = 0.1
+LEAST_LIKENESS = 0.12
 
 
 @dataclass(frozen=True, eq=False)
