@@ -9,7 +9,7 @@ def order_within(groups: np.ndarray | int, values: np.ndarray | None = None) -> 
     The three share one whole number, so values count in single precision, or less if there are
     millions of rows and groups.
     """
-    count = np.broadcast(groups, values).shape[-1]
+    count = np.shape(groups if values is None else values)[-1]
     position_bits = count.bit_length()
     keys = np.asarray(groups, dtype=np.int64)
     if values is not None:
