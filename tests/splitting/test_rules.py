@@ -146,3 +146,11 @@ def test_small_tables_score_every_row_in_nested_folds():
     model = hw.fit(table(300), "y", layers=QUICK)
     assert (model.test_score.rows, model.split.outer_folds) == (300, 5)
     assert model.test_score.low < 0.5 < model.test_score.high
+
+
+@pytest.mark.parametrize(
+    ("rows", "row_cost", "folds"),
+    [(5_000, 200, 5), (5_000, 960, 3), (10_000, 200, 3), (20_000, 200, 2), (100_000, 20, 4)],
+)
+def test_only_a_costly_table_gets_fewer_folds(rows, row_cost, folds):
+    assert len(plan_split(Rule(rows), Request(row_cost=row_cost)).main.folds) == folds
