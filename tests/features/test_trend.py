@@ -174,3 +174,9 @@ def test_prices_that_rise_with_time_leave_no_trend_in_a_level_target():
     lost = 3 * (price - np.linspace(0, 10, frame.height))
     trend = learn_trend(training(frame.with_columns(pl.col("y") - lost, price=price)), bends=True)
     assert abs(trend.slope) * 1_500 < 1  # Beside the price it would be 30.
+
+
+def test_the_luck_of_rare_events_is_no_change_of_level():
+    frame = sales(1_500, np.zeros_like, rows=4_000)
+    events = np.random.default_rng(1).poisson(0.02, frame.height).astype(float)
+    assert np.ptp(learn_trend(training(frame.with_columns(y=events)), bends=True).levels) < 0.3

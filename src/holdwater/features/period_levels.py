@@ -74,8 +74,9 @@ def period_levels(whole: Training) -> tuple[np.ndarray, np.ndarray]:
     levels = spread * np.linalg.solve(gram, products[:-1, -1])[count:]
     if not whole.multiplies:
         return knots, levels
-    # The offset that keeps zeros from the logarithm would flatten every change of level.
-    offset = ZERO_OFFSET * whole.y.mean()
+    # The offset that keeps zeros from the logarithm would flatten every change of level. It is
+    # taken back only as far as the rows are not zeros, or rare events' luck would be magnified.
+    offset = ZERO_OFFSET * whole.y.mean() * np.mean(whole.y > 0)
     typical = np.exp(levels - np.interp(time, knots, levels).mean() + train.y.mean())
     return knots, np.log(np.maximum(typical - offset, 0.1 * offset))
 
