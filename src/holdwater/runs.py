@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 from holdwater.engine.fingerprint import LIBRARIES, fingerprint, versions
 from holdwater.engine.progress import progress_bar
 from holdwater.engine.runner import Runner, start_runner
-from holdwater.engine.threads import one_blas_thread
 from holdwater.options.holdout_spec import names_a_file
 from holdwater.options.parsing import Options, parse_options
 from holdwater.summary import Provenance, Summary
@@ -49,9 +48,10 @@ class Call:
         # SciPy's import would be much of a small default run's time, so there the jobs ask for it.
         scipy = self.command not in ("fit", "forecast") or bool(options.layers)
         with (
-            one_blas_thread(scipy),
             progress_bar() as progress,
-            start_runner(options.threads, until, options.cache, options.dask, progress) as runner,
+            start_runner(
+                options.threads, until, options.cache, options.dask, progress, scipy
+            ) as runner,
         ):
             yield runner
 

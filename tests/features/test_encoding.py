@@ -64,7 +64,7 @@ def test_short_titles_are_read_as_words_only_where_that_predicts():
         hw.fit(each, "y", layers=[[Width()]], **options).predict(frame[:1])[0]
         for each in (paid, frame.with_columns(y=random.normal(size=600)))
     ]
-    assert widths[0] > widths[1]
+    assert widths[0] == widths[1] + 4  # The target, and three cuts of it.
 
 
 def test_dates_give_weekdays_and_differences():

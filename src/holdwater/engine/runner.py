@@ -134,9 +134,10 @@ def start_runner(
     cache: str | os.PathLike[str] | None = None,
     dask: Any = None,
     progress: Progress = Runner.progress,
+    scipy: bool = False,
 ) -> Iterator[Runner]:
     with ExitStack() as cleanup:
-        cleanup.enter_context(one_blas_thread())
+        cleanup.enter_context(one_blas_thread(scipy))
         cluster = None if dask is None else Cluster(dask)
         if cluster:
             cleanup.callback(cluster.close)

@@ -73,11 +73,11 @@ class Blender:
 
     def weights(self, usual: Collection[str] = ()) -> dict[str, float]:
         """Candidates beyond the `usual` ones move the blend only as far as the evidence goes."""
-        best = self.loss(self.greedy())
+        greedy = self.greedy()
+        best = self.loss(greedy)
         near = [name for name in self.names if self.loss({name: 1}) <= self.near * best]
-        shares = self._leaning(
-            self._by_period(), {name: 1 / len(near) for name in near}, LEAST_WEIGHT
-        )
+        found = greedy if self.later is None or self.later.all() else self._by_period(self.later)
+        shares = self._leaning(found, {name: 1 / len(near) for name in near}, LEAST_WEIGHT)
         rows = [at for at, name in enumerate(self.names) if name in usual]
         if 1 < len(rows) < len(self.names):
             names = tuple(self.names[at] for at in rows)
@@ -85,13 +85,9 @@ class Blender:
             return self._leaning(shares, fewer.weights(), LEAST_WEIGHT / 2)
         return shares
 
-    def _by_period(self) -> dict[str, float]:
+    def _by_period(self, later: np.ndarray) -> dict[str, float]:
         """Each period has an equal say, or the one with the largest errors would decide alone."""
-        if self.later is None or self.later.all():
-            return self.greedy()
-        parts = [
-            replace(self, weight=self.weight * half).greedy() for half in (~self.later, self.later)
-        ]
+        parts = [replace(self, weight=self.weight * half).greedy() for half in (~later, later)]
         return {name: (parts[0][name] + parts[1][name]) / 2 for name in self.names}
 
     def _leaning(

@@ -45,6 +45,10 @@ SPREADABLE = {
 }
 
 
+def has_many_classes(data: Training) -> bool:
+    return data.objective.classes > MANY_CLASSES
+
+
 def _is_wide(data: Training) -> bool:
     return len(data) > MEDIUM and data.inputs.numbers.shape[1] > 2 * MANY_NUMBERS
 
@@ -69,7 +73,7 @@ def _booster(data: Training) -> Learner:
         booster = booster.but(
             learning_rate=0.12, refit_slower=1.3, colsample_bytree=0.25, subsample=1.0
         )
-    if data.objective.classes <= MANY_CLASSES:
+    if not has_many_classes(data):
         return booster
     if data.objective.classes <= 2 * MANY_CLASSES:
         return booster.but(learning_rate=0.12, refit_slower=1.0, max_bin=63)
@@ -105,7 +109,7 @@ def _for_later_rows(data: Training) -> dict[str, Learner]:
     if len(data) < SMALL:
         # A step on so few rows is mostly the interpreter's time, so fewer and larger ones pay.
         network = network.but(learning_rate=0.02, batch_size=64, most_steps=200)
-    if data.objective.classes > MANY_CLASSES:
+    if has_many_classes(data):
         return {"lightgbm": booster, "mlp": network}
     booster = booster.but(learning_rate=0.2, most_rounds=70, refit_slower=1.7)
     # A trend can turn at any time, so one of them stays at the latest level.
@@ -143,7 +147,7 @@ def core(data: Training) -> dict[str, Learner]:
     """Run on every fold, quickest to a good model first."""
     if data.rule.time is not None:
         return _for_later_rows(data)
-    if data.objective.classes > MANY_CLASSES:
+    if has_many_classes(data):
         return {"mlp": SMOOTH_NETWORK.but(**BRISK)}
     candidates = {"lightgbm": _booster(data)}
     if data.objective.loss == "tweedie":
@@ -163,7 +167,7 @@ def _beside_the_network(data: Training) -> dict[str, Learner]:
 
 def feeding(data: Training) -> dict[str, Learner]:
     """What "auto" stands for under another layer, where nothing is raced."""
-    many = data.rule.time is None and data.objective.classes > MANY_CLASSES
+    many = data.rule.time is None and has_many_classes(data)
     return core(data) | (_beside_the_network(data) if many else {})
 
 
@@ -172,7 +176,7 @@ def raced(data: Training) -> dict[str, Learner]:
     if data.rule.time is not None or _rests_on_few_amounts(data):
         return {}
     candidates = {"mlp": SMOOTH_NETWORK} if "mlp" not in core(data) else {}
-    if many := data.objective.classes > MANY_CLASSES:
+    if many := has_many_classes(data):
         candidates |= _beside_the_network(data)
     # The kernel reads a sample, so folds flatter it where the others still gain much from rows.
     if len(data) <= (2 * SMALL if many else MEDIUM):
@@ -236,6 +240,6 @@ def repeats(learner: Learner, data: Training) -> int:
         return 2 if learner.algorithm == "mlp" and rows <= MEDIUM else 1
     if rows > 2 * MEDIUM:
         return 1
-    if data.objective.classes > MANY_CLASSES:
+    if has_many_classes(data):
         return 2 if learner.algorithm == "mlp" else 1
     return {"mlp": 4 if rows <= MEDIUM else 2, "extra_trees": 2}.get(learner.algorithm, 1)

@@ -33,8 +33,8 @@ def build(data: Training, folds: Sequence[Fold], spec: StackSpec, runner: Runner
     if runner.until is None:
         challengers = _but(portfolio.raced(data), spec.extra)
         validation.run(portfolio.core(data) | spec.extra | challengers, runner, _heat(validation))
-        many = data.objective.classes > portfolio.MANY_CLASSES
-        _eliminate(validation, list(challengers), LEAST_GAIN_OF_MANY if many else LEAST_GAIN)
+        least = LEAST_GAIN_OF_MANY if portfolio.has_many_classes(data) else LEAST_GAIN
+        _eliminate(validation, list(challengers), least)
         validation.run({name: each.learner for name, each in validation.candidates.items()}, runner)
         return assemble(validation, [first_layer(validation, runner)], spec)
     _search_in_time(validation, spec.extra, runner)
@@ -63,8 +63,10 @@ def _perhaps_stacked(flat: ValidatedStack, runner: Runner) -> ValidatedStack:
 
 def _heat(validation: CrossValidation) -> range:
     """The last folds, which under a time rule are the likest to what comes next."""
-    count = len(validation.folds)
-    return range(count)[-1 if count < 4 and validation.data.rule.time is None else -HEAT_FOLDS :]
+    folds = range(len(validation.folds))
+    # Two of fewer than four would leave little to save by dropping a candidate.
+    few = len(folds) < 2 * HEAT_FOLDS and validation.data.rule.time is None
+    return folds[-1:] if few else folds[-HEAT_FOLDS:]
 
 
 def _blend_loss(validation: CrossValidation, names: Sequence[str]) -> float:
